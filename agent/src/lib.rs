@@ -1,0 +1,1 @@
+//! Builds PostgreSQL with and without patches, measures both and reports the difference.

@@ -1,0 +1,1 @@
+//! Reads specs, patches, archives, mails and CSVs as people bring them.

@@ -1,0 +1,26 @@
+//! The specs, plans and results that patchbench's programs exchange. No I/O happens here.
+
+pub mod blob;
+pub mod builtin;
+pub mod design;
+pub mod evidence;
+pub mod id;
+pub mod plan;
+pub mod provenance;
+pub mod result;
+pub mod sample;
+pub mod spec;
+pub mod value;
+pub mod workload;
+
+pub use blob::{Blob, Files};
+pub use design::{Better, Cell, Design, Metric};
+pub use evidence::{Check, Evidence, Finding, FindingKind};
+pub use id::RunId;
+pub use plan::{Measure, Patch, Pin, Plan, Source, Stop, Variant};
+pub use provenance::{Host, Provenance};
+pub use result::{Event, Progress, RunResult, Status};
+pub use sample::{Failure, Outcome, Trial};
+pub use spec::{Layouts, Mode, Protocol, Spec};
+pub use value::{Axes, Percent, Span, Value};
+pub use workload::Workload;

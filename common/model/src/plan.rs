@@ -1,0 +1,163 @@
+//! A spec made self-contained: defaults filled in, and every patch and script inline.
+
+use crate::blob::Blob;
+use crate::spec::{EvidenceSpec, Layouts, Mode, Settings};
+use crate::value::{Percent, Span};
+use crate::workload::Workload;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, time::Duration};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub title: String,
+    pub thread: Option<String>,
+    pub source: Source,
+    /// The user gave the base no name and no ref, so it takes its version's once that is known.
+    pub name_base_by_version: bool,
+    /// The base is the first.
+    pub variants: Vec<Variant>,
+    pub workloads: Vec<Workload>,
+    pub measure: Measure,
+    pub evidence: EvidenceSpec,
+}
+
+/// Where the base comes from. Paths stay as the spec wrote them, relative to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Source {
+    Release {
+        version: String,
+    },
+    /// No address means upstream's; no ref means the merge base of the variants' refs, or `master`.
+    Git {
+        address: Option<String>,
+        git_ref: Option<String>,
+    },
+    Tarball {
+        address: String,
+        sha256: Option<String>,
+    },
+    Dir {
+        path: String,
+    },
+    Install {
+        path: String,
+    },
+}
+
+/// What a plan's moving names stood for when it first ran.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    /// With a full version, a commit or a checksum.
+    pub source: Source,
+    /// The commit of each variant's ref, by ref.
+    pub commits: BTreeMap<String, String>,
+}
+
+/// One engine under test, with what it inherits from the base already merged in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    pub name: String,
+    /// The base's patches, then its own.
+    pub patches: Vec<Patch>,
+    pub git_ref: Option<String>,
+    pub install: Option<String>,
+    pub configure: Vec<String>,
+    pub cflags: Option<String>,
+    pub settings: Settings,
+    /// For its build and its server.
+    pub env: BTreeMap<String, String>,
+    /// Under `each_patch`: the variant that lacks only this one's last patch.
+    pub follows: Option<String>,
+}
+
+impl Variant {
+    /// Whether only the names differ, so that any measured difference is noise.
+    pub fn is_control_of(&self, base: &Variant) -> bool {
+        *base == Self { name: base.name.clone(), ..self.clone() }
+    }
+}
+
+/// One diff, out of whatever archive or mail it came in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Patch {
+    pub name: String,
+    pub subject: Option<String>,
+    pub content: Blob,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    pub mode: Mode,
+    pub stop: Stop,
+    /// Of one trial. Unset, it suits each cell's mode.
+    pub duration: Option<Span>,
+    pub layouts: Layouts,
+    pub margin: Percent,
+    pub seed: u64,
+    pub client_cpus: Vec<usize>,
+    pub server_cpus: Vec<usize>,
+    pub timeout: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    Rounds(u32),
+    /// A cell stops at this half-width or once its verdict is clear, and all stop with the budget.
+    Precision {
+        precision: Percent,
+        budget: Span,
+    },
+}
+
+impl Stop {
+    pub const DEFAULT_PRECISION: Percent = Percent(1.0);
+    pub const DEFAULT_BUDGET: Span = Span(Duration::from_secs(600));
+}
+
+impl Default for Measure {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Auto,
+            stop: Stop::Precision {
+                precision: Stop::DEFAULT_PRECISION,
+                budget: Stop::DEFAULT_BUDGET,
+            },
+            duration: None,
+            layouts: Layouts::Shuffled,
+            margin: Percent(2.0),
+            seed: 1,
+            client_cpus: Vec::new(),
+            server_cpus: Vec::new(),
+            timeout: Span(Duration::from_secs(60)),
+        }
+    }
+}
+
+impl Measure {
+    pub fn trial_duration(&self, mode: Mode) -> Duration {
+        let default = Duration::from_millis(if mode == Mode::Isolated { 1000 } else { 200 });
+        self.duration.map_or(default, |span| span.0)
+    }
+}
+
+impl Plan {
+    pub fn cell_count(&self) -> usize {
+        self.workloads.iter().map(|workload| workload.cells().len()).sum()
+    }
+
+    /// Roughly how long measuring takes, builds aside. Under a budget, an upper bound.
+    pub fn estimated_time(&self) -> Duration {
+        const RESTART_AND_WARMUP: Duration = Duration::from_millis(150);
+        match self.measure.stop {
+            Stop::Precision { budget, .. } => budget.0,
+            Stop::Rounds(rounds) => {
+                let trial = self.measure.trial_duration(self.measure.mode) + RESTART_AND_WARMUP;
+                trial
+                    .saturating_mul(rounds)
+                    .saturating_mul((self.cell_count() * self.variants.len()) as u32)
+            }
+        }
+    }
+}

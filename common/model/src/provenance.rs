@@ -1,0 +1,52 @@
+//! What exactly was measured, and where.
+
+use crate::plan::Pin;
+use crate::spec::Layouts;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    pub patchbench_version: String,
+    /// Repeats the run.
+    pub command: String,
+    pub host: Host,
+    pub pin: Pin,
+    /// As used: a prebuilt install fixes the layouts whatever the plan asks.
+    pub layouts: Layouts,
+    /// One for each variant, in order.
+    pub builds: Vec<BuildInfo>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: String,
+    pub cpu: String,
+    pub cores: usize,
+    pub memory_bytes: u64,
+    pub kernel: String,
+    pub os: String,
+    pub governor: Option<String>,
+    pub turbo: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BuildInfo {
+    /// Such as `18.6` or `19devel`.
+    pub version: String,
+    pub commit: Option<String>,
+    pub compiler: String,
+    pub cflags: String,
+    /// Those that the spec added to the defaults.
+    pub configure: Vec<String>,
+    /// Offsets and fuzz with which its patches applied.
+    pub patch_notes: Vec<String>,
+}
+
+/// The settings that differ from initdb's, as one variant's server reported them for one cell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AppliedSettings {
+    pub cell: usize,
+    pub variant: usize,
+    pub settings: BTreeMap<String, String>,
+}

@@ -1,0 +1,239 @@
+//! A run's result, and the events that build it up.
+//!
+//! A result file is either one JSON object or, while its run is unfinished, a journal: that
+//! object on the first line and one [`Event`] on each further line.
+
+use crate::design::Design;
+use crate::evidence::{Check, Evidence, Finding};
+use crate::id::RunId;
+use crate::plan::Plan;
+use crate::provenance::{AppliedSettings, Provenance};
+use crate::sample::{Failure, Outcome, Trial};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+
+/// The version of result files and journals that this release writes.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    #[serde(rename = "patchbench_result")]
+    pub format: u32,
+    pub id: RunId,
+    pub title: String,
+    pub started: Timestamp,
+    pub finished: Option<Timestamp>,
+    pub status: Status,
+    /// Wall time spent in rounds, restarts and warm-up included.
+    pub measuring_seconds: f64,
+    /// The text of `bench.toml`, where there was one.
+    pub spec: Option<String>,
+    /// Absent for samples from a CSV.
+    pub plan: Option<Plan>,
+    /// Absent until the builds are ready.
+    pub provenance: Option<Provenance>,
+    pub design: Design,
+    pub settings: Vec<AppliedSettings>,
+    pub findings: Vec<Finding>,
+    pub checks: Vec<Check>,
+    pub evidence: Vec<Evidence>,
+    pub trials: Vec<Trial>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// Still running, or killed.
+    Unfinished,
+    /// It ran to its end, though single trials may have failed.
+    Done,
+    Interrupted,
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    Built {
+        base_name: String,
+        provenance: Box<Provenance>,
+    },
+    Settings(AppliedSettings),
+    Finding(Finding),
+    Check(Check),
+    Evidence(Box<Evidence>),
+    /// All variants' trials of one cell in one round, so that no cut leaves half a pair.
+    Trials {
+        trials: Vec<Trial>,
+        measuring_seconds: f64,
+    },
+    Finished {
+        status: Status,
+        at: Timestamp,
+    },
+}
+
+/// Where a run stands. Shown, never stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Such as `building v3` or `round 4`.
+    pub step: String,
+    pub cell: Option<String>,
+    /// From 0 to 1, once measuring has begun.
+    pub fraction: Option<f64>,
+    pub seconds_left: Option<u64>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ResultError {
+    #[error("this is not a patchbench result file; `agent run` prints where it wrote one")]
+    NotAResult,
+    #[error(
+        "this result has format {0} and this patchbench reads up to {FORMAT}; upgrade patchbench"
+    )]
+    Newer(u64),
+    #[error("this result file is damaged: {0}")]
+    Damaged(String),
+}
+
+impl RunResult {
+    pub fn new(id: RunId, title: String, started: Timestamp, design: Design) -> Self {
+        Self {
+            format: FORMAT,
+            id,
+            title,
+            started,
+            finished: None,
+            status: Status::Unfinished,
+            measuring_seconds: 0.0,
+            spec: None,
+            plan: None,
+            provenance: None,
+            design,
+            settings: Vec::new(),
+            findings: Vec::new(),
+            checks: Vec::new(),
+            evidence: Vec::new(),
+            trials: Vec::new(),
+        }
+    }
+
+    /// The result of a run that has yet to do anything.
+    pub fn begin(id: RunId, started: Timestamp, spec: Option<String>, plan: Plan) -> Self {
+        let empty = Self::new(id, plan.title.clone(), started, Design::from(&plan));
+        Self { spec, plan: Some(plan), ..empty }
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Built { base_name, provenance } => {
+                if let Some(base) = self.plan.as_mut().and_then(|plan| plan.variants.first_mut()) {
+                    base.name.clone_from(&base_name);
+                }
+                if let Some(name) = self.design.variants.first_mut() {
+                    *name = base_name;
+                }
+                self.provenance = Some(*provenance);
+            }
+            Event::Settings(settings) => self.settings.push(settings),
+            Event::Finding(finding) => self.findings.push(finding),
+            Event::Check(check) => self.checks.push(check),
+            Event::Evidence(evidence) => self.evidence.push(*evidence),
+            Event::Trials { trials, measuring_seconds } => {
+                self.trials.extend(trials);
+                self.measuring_seconds = measuring_seconds;
+            }
+            Event::Finished { status, at } => {
+                self.status = status;
+                self.finished = Some(at);
+            }
+        }
+    }
+
+    /// Whether the run, a trial or a `make check` failed, or the run did not reach its end.
+    pub fn has_failures(&self) -> bool {
+        self.status != Status::Done
+            || self.trials.iter().any(|trial| matches!(trial.outcome, Outcome::Failed(_)))
+            || self.checks.iter().any(|check| !check.passed)
+    }
+
+    /// One line of JSON, with its newline.
+    pub fn to_json(&self) -> Vec<u8> {
+        let mut bytes = serde_json::to_vec(self).expect("a result has only string keys");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    /// Reads a result file or a journal. A last line that a kill cut short is left out.
+    pub fn parse(bytes: &[u8]) -> Result<Self, ResultError> {
+        #[derive(Deserialize)]
+        struct Version {
+            patchbench_result: u64,
+        }
+        let damaged = |error: serde_json::Error| ResultError::Damaged(error.to_string());
+        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+        let mut stream = serde_json::Deserializer::from_slice(bytes).into_iter::<Version>();
+        match stream.next().ok_or(ResultError::NotAResult)? {
+            Ok(Version { patchbench_result: found }) if found > FORMAT.into() => {
+                return Err(ResultError::Newer(found));
+            }
+            Ok(_) => {}
+            Err(error) if error.is_eof() => return Err(damaged(error)),
+            Err(_) => return Err(ResultError::NotAResult),
+        }
+        let (head, journal) = bytes.split_at(stream.byte_offset());
+        let mut result: Self = serde_json::from_slice(head).map_err(damaged)?;
+        for line in journal
+            .split_inclusive(|byte| *byte == b'\n')
+            .filter(|line| !line.trim_ascii().is_empty())
+        {
+            match serde_json::from_slice(line) {
+                Ok(event) => result.apply(event),
+                Err(_) if !line.ends_with(b"\n") => break,
+                Err(error) => return Err(damaged(error)),
+            }
+        }
+        result.validate()?;
+        Ok(result)
+    }
+
+    /// Checks that every index points into the design and that no trial stands twice.
+    pub fn validate(&self) -> Result<(), ResultError> {
+        let design = &self.design;
+        let require = |holds: bool, problem: &str| {
+            holds.then_some(()).ok_or_else(|| ResultError::Damaged(problem.into()))
+        };
+        let variants = design.variants.len();
+        require(variants > 0, "it has no variants")?;
+        require(
+            self.plan.as_ref().is_none_or(|plan| plan.variants.len() == variants)
+                && self.provenance.as_ref().is_none_or(|known| known.builds.len() == variants),
+            "its parts disagree about the variants",
+        )?;
+        require(
+            design
+                .cells
+                .iter()
+                .all(|cell| design.workloads.iter().any(|workload| workload.name == cell.workload)),
+            "a cell belongs to no workload",
+        )?;
+        let mut references = (self.trials.iter().map(|it| (Some(it.cell), Some(it.variant))))
+            .chain(self.evidence.iter().map(|it| (Some(it.cell), Some(it.variant))))
+            .chain(self.settings.iter().map(|it| (Some(it.cell), Some(it.variant))))
+            .chain(self.findings.iter().map(|it| (it.cell, it.variant)))
+            .chain(self.checks.iter().map(|it| (None, Some(it.variant))));
+        require(
+            references.all(|(cell, variant)| {
+                cell.is_none_or(|cell| cell < design.cells.len())
+                    && variant.is_none_or(|variant| variant < variants)
+            }),
+            "it refers to a cell or variant that it does not have",
+        )?;
+        let mut seen = HashSet::new();
+        require(
+            self.trials.iter().all(|trial| seen.insert((trial.round, trial.cell, trial.variant))),
+            "a trial stands twice",
+        )
+    }
+}

@@ -1,0 +1,4 @@
+MODULES = context_micro
+
+PG_CONFIG ?= pg_config
+include $(shell $(PG_CONFIG) --pgxs)

@@ -1,0 +1,1 @@
+SELECT context_ns(:allocations, :bytes) AS ns;

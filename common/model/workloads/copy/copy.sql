@@ -1,0 +1,1 @@
+COPY target FROM 'rows.txt';

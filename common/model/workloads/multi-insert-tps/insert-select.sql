@@ -1,0 +1,1 @@
+INSERT INTO target SELECT * FROM source;

@@ -1,0 +1,1 @@
+CREATE TABLE created AS SELECT * FROM source;

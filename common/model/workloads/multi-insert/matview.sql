@@ -1,0 +1,1 @@
+CREATE MATERIALIZED VIEW materialized AS SELECT * FROM source;

@@ -1,0 +1,2 @@
+\set account random(1, 100000 * :scale)
+SELECT abalance FROM pgbench_accounts WHERE aid = :account;

@@ -1,0 +1,1 @@
+SELECT subxact_loop(:iterations);

@@ -1,0 +1,1 @@
+CREATE UNLOGGED TABLE written (i int);

@@ -1,0 +1,1 @@
+//! Turns patchbench samples into verdicts and tables.

@@ -1,0 +1,1 @@
+//! The queue, store and API of a patchbench farm.
