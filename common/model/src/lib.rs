@@ -5,6 +5,7 @@ pub mod builtin;
 pub mod design;
 pub mod evidence;
 pub mod id;
+pub mod limits;
 pub mod plan;
 pub mod provenance;
 pub mod result;

@@ -1,0 +1,50 @@
+//! The limits on what users bring, each well above real use. `docs/limits.md` states them all.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// One request that schedules a run, and any one patch, archive, mail, CSV or data file.
+pub const UPLOAD_BYTES: usize = 32 * MIB;
+/// All that one variant's archives and mails unpack to, at every level, or one folder holds.
+pub const UNPACKED_BYTES: usize = 64 * MIB;
+/// Archives, compressed files and mails inside one another.
+pub const NESTING: usize = 8;
+/// Files and mails in one variant's folders, archives and mailboxes together.
+pub const ARCHIVE_FILES: usize = 10_000;
+/// The patches, scripts and data files of one run, a patch counting once for each variant.
+pub const PLAN_BYTES: usize = 64 * MIB;
+/// The source files that one variant's patches change, together.
+pub const PATCHED_BYTES: usize = 128 * MIB;
+pub const SPEC_BYTES: usize = 256 * KIB;
+pub const SCRIPT_BYTES: usize = 8 * MIB;
+/// The workloads' products of axes, before `exclude`.
+pub const CELLS: usize = 10_000;
+pub const AXES: usize = 16;
+pub const WORKLOADS: usize = 100;
+/// The base included.
+pub const VARIANTS: usize = 64;
+/// Of one variant, the base's included.
+pub const PATCHES: usize = 1000;
+pub const CLIENTS: usize = 4096;
+/// A cell's clients and background sessions together.
+pub const CONNECTIONS: usize = 10_000;
+/// In one weighted mix; pgbench takes no more.
+pub const SCRIPTS: usize = 128;
+pub const ROUNDS: u32 = 100_000;
+/// Any length of time in a spec.
+pub const SPAN_SECONDS: u64 = 30 * 24 * 3600;
+/// Nesting in a script's expressions.
+pub const EXPRESSION_DEPTH: usize = 200;
+/// What is kept of one run's log.
+pub const LOG_BYTES: usize = 4 * MIB;
+pub const RESULT_BYTES: usize = 128 * MIB;
+/// Names of variants, workloads, axes, metrics, labels and hosts.
+pub const NAME_CHARS: usize = 63;
+pub const TITLE_CHARS: usize = 300;
+/// Paths, addresses, flags and the values of axes and settings.
+pub const TEXT_CHARS: usize = 4096;
+
+/// A limit in bytes as messages and docs write it.
+pub fn size(bytes: usize) -> String {
+    if bytes >= MIB { format!("{} MiB", bytes / MIB) } else { format!("{} KiB", bytes / KIB) }
+}
