@@ -4,6 +4,7 @@ pub mod blob;
 pub mod builtin;
 pub mod design;
 pub mod evidence;
+pub mod farm;
 pub mod id;
 pub mod limits;
 pub mod plan;
