@@ -28,6 +28,15 @@ impl Error {
     pub fn at_key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
+
+    /// Takes its key as relative to the table `parent`.
+    pub(crate) fn under(self, parent: &str) -> Self {
+        let key = match self.key.as_deref() {
+            None | Some("") => parent.to_owned(),
+            Some(key) => format!("{parent}.{key}"),
+        };
+        self.at_key(key)
+    }
 }
 
 impl fmt::Display for Error {

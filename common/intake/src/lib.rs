@@ -1,6 +1,17 @@
 //! Reads specs, patches, archives, mails and CSVs as people bring them.
 
 mod error;
+pub mod patch;
+mod path;
+mod plan;
+mod reader;
+mod script;
+pub mod spec;
+mod suggest;
 pub mod text;
+mod validate;
 
 pub use error::Error;
+pub use plan::{Selection, patch_files, plan, thread, unplan};
+pub use reader::{Entry, Reader};
+pub use validate::validate;

@@ -64,3 +64,28 @@ fn eight_bit(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 pub(crate) fn line_at(bytes: &[u8], offset: usize) -> usize {
     1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
 }
+
+/// What mail clients and word processors put in place of a space.
+pub(crate) fn is_odd_space(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
+}
+
+pub(crate) fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | BYTE_ORDER_MARK)
+}
+
+/// The plain quote that a typographic one stands for.
+pub(crate) fn plain_quote(c: char) -> Option<char> {
+    match c {
+        '“' | '”' | '„' | '«' | '»' => Some('"'),
+        '‘' | '’' | '‚' => Some('\''),
+        _ => None,
+    }
+}
+
+/// The text as a title: on one line, and no longer than the limit.
+pub(crate) fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let words = words.filter(|word| !word.is_empty()).flat_map(|word| word.chars().chain([' ']));
+    words.take(limits::TITLE_CHARS).collect::<String>().trim_end().to_owned()
+}

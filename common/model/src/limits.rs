@@ -15,10 +15,20 @@ pub const ARCHIVE_FILES: usize = 10_000;
 pub const PLAN_BYTES: usize = 64 * MIB;
 /// The source files that one variant's patches change, together.
 pub const PATCHED_BYTES: usize = 128 * MIB;
+/// Of one patch, and of one file that it changes.
+pub const PATCH_LINES: usize = 2_000_000;
+/// What is compared and copied to place one variant's hunks.
+pub const SEARCHED_BYTES: u64 = 2048 * MIB as u64;
 pub const SPEC_BYTES: usize = 256 * KIB;
 pub const SCRIPT_BYTES: usize = 8 * MIB;
 /// The workloads' products of axes, before `exclude`.
 pub const CELLS: usize = 10_000;
+/// One workload's keys, its axes aside.
+pub const WORKLOAD_BYTES: usize = 16 * KIB;
+/// Flags, settings, variables, log patterns, labels or hosts in one list.
+pub const LIST_ITEMS: usize = 256;
+/// The size of the kernel's default CPU set.
+pub const CPUS: usize = 1024;
 pub const AXES: usize = 16;
 pub const WORKLOADS: usize = 100;
 /// The base included.
@@ -40,8 +50,9 @@ pub const LOG_BYTES: usize = 4 * MIB;
 pub const RESULT_BYTES: usize = 128 * MIB;
 /// Names of variants, workloads, axes, metrics, labels and hosts.
 pub const NAME_CHARS: usize = 63;
+/// Titles, subjects and the values of axes.
 pub const TITLE_CHARS: usize = 300;
-/// Paths, addresses, flags and the values of axes and settings.
+/// Paths, addresses, flags and the values of settings.
 pub const TEXT_CHARS: usize = 4096;
 
 /// A limit in bytes as messages and docs write it.

@@ -1,8 +1,9 @@
 //! The small values that specs and flags hold.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr, time::Duration};
+use serde::de::{SeqAccess, Visitor, value::SeqAccessDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+use std::{fmt, marker::PhantomData, str::FromStr, time::Duration};
 
 /// One value of each axis, in the order of the workload's axes.
 pub type Axes = IndexMap<String, Value>;
@@ -37,10 +38,20 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let span: jiff::SignedDuration = text.parse().map_err(|_| {
-            format!("`{text}` is not a length of time; write it like 250ms, 30s or 10m")
-        })?;
-        Ok(Self(span.unsigned_abs()))
+        let plain = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+        // `1,000ms` would be read with a decimal comma.
+        let is_grouped = plain
+            .split(',')
+            .skip(1)
+            .any(|rest| rest.chars().take_while(char::is_ascii_digit).count() == 3);
+        let span = plain.parse::<jiff::SignedDuration>().ok().filter(|_| !is_grouped);
+        match span.and_then(|span| Duration::try_from(span).ok()) {
+            Some(span) if span.subsec_nanos().is_multiple_of(1_000_000) => Ok(Self(span)),
+            Some(_) => Err(format!("`{text}` is not a whole number of milliseconds")),
+            None => {
+                Err(format!("`{text}` is not a length of time; write it like 250ms, 30s or 10m"))
+            }
+        }
     }
 }
 
@@ -48,8 +59,8 @@ impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let millis = self.0.as_millis();
         let units = [(3_600_000, "h"), (60_000, "m"), (1000, "s")];
-        let (size, unit) =
-            units.into_iter().find(|(size, _)| millis.is_multiple_of(*size)).unwrap_or((1, "ms"));
+        let fits = |(size, _): &(u128, _)| millis >= *size && millis.is_multiple_of(*size);
+        let (size, unit) = units.into_iter().find(fits).unwrap_or((1, "ms"));
         write!(f, "{}{unit}", millis / size)
     }
 }
@@ -69,7 +80,8 @@ impl FromStr for Percent {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = text.strip_suffix('%').and_then(|number| number.trim().parse().ok());
+        let number = text.trim().strip_suffix('%').map(|number| number.trim().replace(',', "."));
+        let number = number.and_then(|number| number.parse().ok()).filter(|n: &f64| n.is_finite());
         number.map(Self).ok_or_else(|| format!("`{text}` is not a percentage; write it like 2%"))
     }
 }
@@ -100,9 +112,11 @@ macro_rules! stored_as_text {
 stored_as_text!(Span, Percent);
 
 /// A list that may be written as its only item.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "OneOrMany<T>")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct List<T>(pub Vec<T>);
+
+/// The name under which a [`List`] asks to be read, so that a deserializer can hand it the items.
+pub const LIST: &str = "List";
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -111,12 +125,30 @@ enum OneOrMany<T> {
     One(T),
 }
 
-impl<T> From<OneOrMany<T>> for List<T> {
-    fn from(written: OneOrMany<T>) -> Self {
-        match written {
-            OneOrMany::Many(items) => Self(items),
-            OneOrMany::One(item) => Self(vec![item]),
-        }
+struct ListVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list or its only item")
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Vec<T>, D::Error> {
+        Ok(match OneOrMany::deserialize(inner)? {
+            OneOrMany::Many(items) => items,
+            OneOrMany::One(item) => vec![item],
+        })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(LIST, ListVisitor(PhantomData)).map(Self)
     }
 }
 

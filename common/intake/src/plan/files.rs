@@ -1,0 +1,196 @@
+//! Reading the files that a workload's cells name, and storing them under safe names.
+
+use crate::spec::set_keys;
+use crate::{Entry, Error, Reader, path, script, suggest, text, validate};
+use patchbench_model::spec::WorkloadSpec;
+use patchbench_model::{Blob, Files, Workload, limits};
+use std::collections::BTreeSet;
+
+const BUILD_PRODUCTS: [&str; 6] = [".o", ".so", ".bc", ".dylib", ".a", "~"];
+const BUILD_FOLDERS: [&str; 4] = ["results", "tmp_check", "log", "target"];
+
+/// Gives one name one content across a plan, so that its files can be unpacked side by side.
+pub struct Collector<'a> {
+    reader: &'a dyn Reader,
+    stored: Files,
+    bytes: usize,
+}
+
+/// Each name of a file in the spec with its key, in the order in which a cell's work lists them.
+pub fn templates(spec: &mut WorkloadSpec) -> Vec<(&'static str, &mut String)> {
+    let mut templates = Vec::new();
+    let background = spec.background.iter_mut();
+    let keys: [(_, Vec<_>); 9] = [
+        ("script", spec.script.iter_mut().collect()),
+        ("scripts", spec.scripts.0.iter_mut().collect()),
+        ("statement", spec.statement.iter_mut().collect()),
+        ("query", spec.query.iter_mut().collect()),
+        ("setup", spec.setup.0.iter_mut().collect()),
+        ("reset", spec.reset.0.iter_mut().collect()),
+        ("after_open", spec.after_open.0.iter_mut().collect()),
+        ("background", background.flat_map(|b| b.hold.iter_mut().chain(&mut b.script)).collect()),
+        ("files", spec.files.0.iter_mut().collect()),
+    ];
+    for (key, names) in keys {
+        templates.extend(names.into_iter().map(|name| (key, name)));
+    }
+    templates
+}
+
+/// For each of [`templates`], the files that it stands for in any cell.
+pub fn expansions(workload: &Workload) -> Result<Vec<BTreeSet<String>>, Error> {
+    let mut expansions = Vec::new();
+    let mut count = 0;
+    for cell in workload.cells() {
+        let work = workload.work(&cell).map_err(Error::new)?;
+        for (index, name) in work.scripts().chain(&work.data_files).enumerate() {
+            if index == expansions.len() {
+                expansions.push(BTreeSet::new());
+            }
+            count += usize::from(expansions[index].insert(name.clone()));
+        }
+        validate::check_file_count(count)?;
+    }
+    Ok(expansions)
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(reader: &'a dyn Reader) -> Self {
+        Self { reader, stored: Files::new(), bytes: 0 }
+    }
+
+    /// The keys that `written` sets name the user's files, and the others the built-in's.
+    pub fn collect(
+        &mut self,
+        workload: &mut Workload,
+        written: &WorkloadSpec,
+    ) -> Result<(), Error> {
+        let own_keys = set_keys(written);
+        let builtin = std::mem::take(&mut workload.files);
+        for (_, template) in templates(&mut workload.spec) {
+            *template = path::tidy(template);
+        }
+        let expansions = expansions(workload)?;
+        let Workload { spec, files, .. } = workload;
+        let extension = spec.extension.clone();
+        let (own, inherited): (Vec<_>, Vec<_>) = (templates(spec).into_iter().zip(expansions))
+            .partition(|((key, _), _)| own_keys.contains_key(*key));
+        for ((_, template), names) in &inherited {
+            for name in names {
+                // `table = "reset"` must not pick the reset script.
+                let choices = choices(&builtin, written, template);
+                let content = builtin.get(name).filter(|_| choices.contains(name));
+                let content = content.ok_or_else(|| unknown_value(template, name, &choices))?;
+                files.insert(name.clone(), content.clone());
+            }
+        }
+        if let Some(folder) = extension.as_ref().filter(|_| written.extension.is_none()) {
+            files.extend(
+                builtin.into_iter().filter(|(name, _)| name.starts_with(&format!("{folder}/"))),
+            );
+        }
+        for ((key, template), names) in own {
+            let outside = outside(template).to_owned();
+            let mut read = Files::new();
+            for name in names {
+                let content =
+                    self.file(&name, key == "files").map_err(|error| error.at_key(key))?;
+                read.insert(name.strip_prefix(&outside).unwrap_or(&name).to_owned(), content);
+            }
+            *template = self.store(read, files) + &template[outside.len()..];
+        }
+        if let Some(folder) = &written.extension {
+            let tidy = path::tidy(folder);
+            let name = Some(&tidy[outside(&tidy).len()..]).filter(|name| path::is_inside(name));
+            let name = name.unwrap_or("extension");
+            let read = self.extension(folder, name).map_err(|error| error.at_key("extension"))?;
+            spec.extension = Some(self.store(read, files) + name);
+        }
+        Ok(())
+    }
+
+    /// Returns the folder, if any, that keeps these apart from other files of the same names.
+    fn store(&mut self, read: Files, files: &mut Files) -> String {
+        let is_free = |folder: &String| {
+            read.iter().all(|(name, content)| {
+                let name = format!("{folder}{name}");
+                [&self.stored, &*files]
+                    .iter()
+                    .all(|s| s.get(&name).is_none_or(|old| old == content))
+            })
+        };
+        let mut folders = [String::new()].into_iter().chain((2..).map(|n| format!("{n}/")));
+        let folder = folders.find(is_free).unwrap_or_default();
+        for (name, content) in read {
+            self.stored.insert(format!("{folder}{name}"), content.clone());
+            files.insert(format!("{folder}{name}"), content);
+        }
+        folder
+    }
+
+    fn count(&mut self, bytes: usize) -> Result<(), Error> {
+        self.bytes += bytes;
+        validate::check_total_size(self.bytes)
+    }
+
+    fn file(&mut self, name: &str, is_data: bool) -> Result<Blob, Error> {
+        let Entry::File(bytes) = self.reader.read(name).map_err(Error::new)? else {
+            return Err(Error::new(format!("`{name}` is a folder; name each file")));
+        };
+        text::check_size(name, &bytes, limits::UPLOAD_BYTES)?;
+        self.count(bytes.len())?;
+        Ok(Blob(if is_data { bytes } else { script::clean(name, &bytes)?.into() }))
+    }
+
+    fn extension(&mut self, folder: &str, stored_as: &str) -> Result<Files, Error> {
+        let mut files = match self.reader.read(folder).map_err(Error::new)? {
+            Entry::Folder(files) if files.contains_key("Makefile") => files,
+            _ => {
+                return Err(Error::new(format!("`{folder}` is not a folder with a PGXS Makefile")));
+            }
+        };
+        // Objects built against another server would be taken as up to date.
+        files.retain(|name, _| {
+            !name.split('/').any(|part| part.starts_with('.'))
+                && !name.split_once('/').is_some_and(|(top, _)| BUILD_FOLDERS.contains(&top))
+                && !BUILD_PRODUCTS.iter().any(|ending| name.ends_with(ending))
+        });
+        self.count(files.values().map(|content| content.0.len()).sum())?;
+        Ok(files
+            .into_iter()
+            .map(|(name, content)| (format!("{stored_as}/{name}"), content))
+            .collect())
+    }
+}
+
+/// The start of a path that leads out of the spec's folder, and so cannot be stored.
+fn outside(template: &str) -> &str {
+    let constant = template.split('{').next().unwrap_or("");
+    let is_absolute = template.starts_with(['/', '~']) || template.get(1..3) == Some(":/");
+    let end = match is_absolute {
+        true => constant.rfind('/').map(|at| at + 1),
+        false => constant.rfind("../").map(|at| at + 3),
+    };
+    &template[..end.unwrap_or(0)]
+}
+
+/// The built-in's files that a template can stand for: with an axis, those that no key names.
+fn choices(files: &Files, written: &WorkloadSpec, template: &str) -> Vec<String> {
+    if !template.contains('{') {
+        return vec![template.to_owned()];
+    }
+    let builtin = written.builtin.as_deref().and_then(patchbench_model::builtin::get);
+    let mut spec = builtin.map(|builtin| builtin.spec).unwrap_or_default();
+    let named = templates(&mut spec);
+    files.keys().filter(|name| named.iter().all(|(_, named)| named != name)).cloned().collect()
+}
+
+fn unknown_value(template: &str, name: &str, choices: &[String]) -> Error {
+    let (before, rest) = template.split_once('{').unwrap_or_default();
+    let (axis, after) = rest.split_once('}').unwrap_or_default();
+    let value = |name: &'_ str| Some(name.strip_prefix(before)?.strip_suffix(after)?.to_owned());
+    let known: Vec<_> = choices.iter().filter_map(|name| value(name)).collect();
+    let given = value(name).unwrap_or_default();
+    Error::new(suggest::unknown(axis, &given, known.iter().map(String::as_str)))
+        .at_key(format!("axes.{axis}"))
+}

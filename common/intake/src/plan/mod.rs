@@ -1,0 +1,97 @@
+//! From a spec and its files to a self-contained plan, and back.
+
+mod files;
+mod source;
+mod thread;
+mod unplan;
+mod variants;
+mod workloads;
+
+pub use thread::thread;
+pub use unplan::{patch_files, unplan};
+
+use crate::{Error, Reader, text, validate};
+use patchbench_model::spec::MeasureSpec;
+use patchbench_model::{Measure, Plan, Spec, Stop, Value, Variant, Workload};
+
+/// The part of a spec that the command line asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Keeps only these, and the base.
+    pub variants: Vec<String>,
+    /// Keeps the spec's workloads of each name, or else adds the built-in.
+    pub workloads: Vec<String>,
+    /// Replaces an axis's values in every workload that has it.
+    pub axes: Vec<(String, Vec<Value>)>,
+}
+
+pub fn plan(spec: &Spec, reader: &dyn Reader, selection: &Selection) -> Result<Plan, Error> {
+    let source = source::source(spec)?;
+    let measure = measure(&spec.measure)?;
+    validate::queue(&spec.queue)?;
+    let thread = spec.thread.as_ref().map(|link| thread(&link.to_string())).transpose()?;
+    let base_name = source::base_name(spec, &source);
+    let name_base_by_version = base_name.is_none();
+    let base_name = base_name.unwrap_or_else(|| "base".to_owned());
+    let variants = variants::variants(spec, &source, base_name, reader, &selection.variants)?;
+    let workloads = workloads::workloads(spec, reader, selection)?;
+    let title = spec.title.as_deref().filter(|title| !title.trim().is_empty());
+    let plan = Plan {
+        title: match title {
+            Some(title) => title.split_whitespace().collect::<Vec<_>>().join(" "),
+            None => default_title(&variants, &workloads),
+        },
+        thread,
+        source,
+        name_base_by_version,
+        variants,
+        workloads,
+        measure,
+        evidence: spec.evidence.clone(),
+    };
+    validate::validate(&plan)?;
+    Ok(plan)
+}
+
+fn default_title(variants: &[Variant], workloads: &[Workload]) -> String {
+    let shared = variants[0].patches.len();
+    let last_patched = variants.iter().rev().find_map(|variant| variant.patches.get(shared));
+    last_patched.and_then(|patch| patch.subject.clone()).unwrap_or_else(|| {
+        let variants: Vec<_> = variants[1..].iter().map(|variant| &*variant.name).collect();
+        let workloads: Vec<_> = workloads.iter().map(|workload| &*workload.name).collect();
+        text::one_line(&format!("{} on {}", variants.join(", "), workloads.join(", ")))
+    })
+}
+
+fn measure(spec: &MeasureSpec) -> Result<Measure, Error> {
+    let default = Measure::default();
+    let stop = match (spec.rounds, spec.precision, spec.budget) {
+        (Some(rounds), None, None) => Stop::Rounds(rounds),
+        (Some(_), _, _) => {
+            let message = "`rounds` is a fixed count; remove it, or else `precision` and `budget`";
+            return Err(Error::new(message).at_key("measure.rounds"));
+        }
+        (None, precision, budget) => Stop::Precision {
+            precision: precision.unwrap_or(Stop::DEFAULT_PRECISION),
+            budget: budget.unwrap_or(Stop::DEFAULT_BUDGET),
+        },
+    };
+    Ok(Measure {
+        mode: spec.mode.unwrap_or(default.mode),
+        stop,
+        duration: spec.duration,
+        layouts: spec.layouts.unwrap_or(default.layouts),
+        margin: spec.margin.unwrap_or(default.margin),
+        seed: spec.seed.unwrap_or(default.seed),
+        client_cpus: spec.client_cpus.to_vec(),
+        server_cpus: spec.server_cpus.to_vec(),
+        timeout: spec.timeout.unwrap_or(default.timeout),
+    })
+}
+
+/// Settings are named in any case, and one spelling lets a later value replace an earlier.
+fn lowercased(
+    settings: &patchbench_model::spec::Settings,
+) -> impl Iterator<Item = (String, Value)> {
+    settings.iter().map(|(name, value)| (name.to_lowercase(), value.clone()))
+}

@@ -1,0 +1,168 @@
+//! Checks of one workload. Keys in errors are relative to it.
+
+use super::{at_most, ensure, span, words};
+use crate::{Error, path, suggest};
+use patchbench_model::spec::{MetricSpec, WorkloadSpec};
+use patchbench_model::workload::CellWork;
+use patchbench_model::{Workload, limits};
+use std::collections::BTreeSet;
+
+/// Counts without expanding, and so before any `exclude`.
+pub fn check_cell_count<'a>(workloads: impl Iterator<Item = &'a Workload>) -> Result<(), Error> {
+    let mut total = 0_usize;
+    for (index, workload) in workloads.enumerate() {
+        let lengths = workload.spec.axes.values().map(|values| values.len().max(1));
+        total = total.saturating_add(lengths.fold(1, usize::saturating_mul));
+        at_most(total, limits::CELLS, &format!("workloads.{index}.axes"), "cells")?;
+    }
+    Ok(())
+}
+
+/// All that can be checked before the files are read. The count of cells must be checked first.
+pub fn workload_spec(workload: &Workload, earlier: &[Workload]) -> Result<(), Error> {
+    let spec = &workload.spec;
+    words::name("name", &workload.name)?;
+    ensure(earlier.iter().all(|other| other.name != workload.name), "name", || {
+        format!("two workloads are named `{}`; give one another `name`", workload.name)
+    })?;
+    // Every cell fills these in anew.
+    let keys = WorkloadSpec { axes: Default::default(), ..spec.clone() };
+    let size = serde_json::to_vec(&keys).map_or(0, |json| json.len());
+    ensure(size <= limits::WORKLOAD_BYTES, "", || {
+        format!("its keys are larger than the limit of {}", limits::size(limits::WORKLOAD_BYTES))
+    })?;
+    axes(spec)?;
+    metrics(spec)?;
+    words::settings(&spec.settings)?;
+    spec.contrib.iter().try_for_each(|name| words::identifier("contrib", name, "-"))?;
+    at_most(
+        spec.script.iter().count() + spec.scripts.len(),
+        limits::SCRIPTS,
+        "scripts",
+        "scripts",
+    )?;
+    span("reset_every", spec.reset_every)?;
+    span("warmup", spec.warmup.filter(|warmup| !warmup.0.is_zero()))?;
+    let cells = workload.cells();
+    ensure(!cells.is_empty(), "exclude", || "`exclude` leaves none of these axes' cells")?;
+    cells.iter().try_for_each(|axes| {
+        let work =
+            workload.work(axes).map_err(|why| Error::new(&why).at_key(blamed(spec, &why)))?;
+        cell(spec, &work)
+    })
+}
+
+/// The key that an error of [`Workload::work`] speaks of.
+fn blamed(spec: &WorkloadSpec, why: &str) -> String {
+    match why.trim_start_matches('`').split(['`', ' ']).next().unwrap_or("") {
+        axis if spec.axes.contains_key(axis) && axis != "a" => format!("axes.{axis}"),
+        key @ ("clients" | "threads" | "protocol") => key.to_owned(),
+        "scale" => "init".to_owned(),
+        _ if why.contains("`sessions`") || why.contains("`background`") => "background".to_owned(),
+        _ => String::new(),
+    }
+}
+
+fn axes(spec: &WorkloadSpec) -> Result<(), Error> {
+    at_most(spec.axes.len(), limits::AXES, "axes", "axes")?;
+    for (axis, values) in &spec.axes {
+        let key = format!("axes.{axis}");
+        words::identifier(&key, axis, "")?;
+        ensure(!values.is_empty(), &key, || format!("the axis `{axis}` has no values"))?;
+        let mut seen = BTreeSet::new();
+        for value in values.iter() {
+            words::value(&key, value, limits::TITLE_CHARS)?;
+            let text = value.to_string();
+            ensure(!text.trim().is_empty(), &key, || {
+                format!("the axis `{axis}` has an empty value")
+            })?;
+            let names_axis = text.contains('{')
+                && spec.axes.keys().any(|other| text.contains(&format!("{{{other}}}")));
+            ensure(!names_axis, &key, || format!("the value `{text}` may not name an axis"))?;
+            ensure(seen.insert(text), &key, || format!("the axis `{axis}` has `{value}` twice"))?;
+        }
+    }
+    for rule in &spec.exclude {
+        for axis in rule.keys() {
+            ensure(spec.axes.contains_key(axis), "exclude", || {
+                suggest::unknown("axis", axis, spec.axes.keys().map(String::as_str))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn metrics(spec: &WorkloadSpec) -> Result<(), Error> {
+    ensure(
+        spec.query.is_none() || !spec.metrics.is_empty(),
+        "query",
+        || "a `query` needs `metrics`, one for each of its columns, as in metrics = { ns = \"lower\" }",
+    )?;
+    ensure(
+        spec.query.is_some() || spec.metrics.is_empty(),
+        "metrics",
+        || "`metrics` names the columns of a `query`, and there is none",
+    )?;
+    for (name, metric) in &spec.metrics {
+        let key = format!("metrics.{name}");
+        words::line(&key, name, limits::NAME_CHARS)?;
+        if let MetricSpec::WithUnit { unit, .. } = metric {
+            words::line(&key, unit, limits::NAME_CHARS)?;
+        }
+    }
+    Ok(())
+}
+
+fn cell(spec: &WorkloadSpec, work: &CellWork) -> Result<(), Error> {
+    let key = if spec.axes.contains_key("clients") { "axes.clients" } else { "clients" };
+    at_most(work.clients, limits::CLIENTS, key, "clients")?;
+    at_most(work.threads.unwrap_or(1), limits::CLIENTS, "threads", "threads")?;
+    at_most(work.connections(), limits::CONNECTIONS, "background", "connections")?;
+    ensure(
+        work.timed.weighted().iter().any(|(_, weight)| *weight > 0),
+        "scripts",
+        || "at least one script needs a weight above 0",
+    )?;
+    for (name, value) in &work.settings {
+        let braced = value.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+        if let Some((axis, _)) = braced.filter(|(axis, _)| words::identifier("", axis, "").is_ok())
+        {
+            let message = suggest::unknown("axis", axis, spec.axes.keys().map(String::as_str));
+            return Err(Error::new(message).at_key(format!("settings.{name}")));
+        }
+    }
+    Ok(())
+}
+
+pub fn workload_files(workload: &Workload) -> Result<(), Error> {
+    super::check_file_count(workload.files.len())?;
+    for name in workload.files.keys().chain(&workload.spec.extension) {
+        ensure(path::is_inside(name), "", || {
+            format!(
+                "the file name `{}` must be relative and hold no `..`",
+                crate::text::one_line(name)
+            )
+        })?;
+    }
+    if let Some(folder) = &workload.spec.extension {
+        let makefile = workload.file(&format!("{folder}/Makefile"));
+        makefile.map_err(|why| Error::new(why).at_key("extension"))?;
+    }
+    let mut checked = BTreeSet::new();
+    for axes in workload.cells() {
+        let work = workload.work(&axes).map_err(Error::new)?;
+        for name in work.scripts().chain(&work.data_files) {
+            workload.file(name).map_err(Error::new)?;
+        }
+        for (name, _) in work.timed.weighted() {
+            if checked.insert(name.clone()) {
+                let script = workload.file(name).map_err(Error::new)?.text();
+                let is_code = |line: &str| !line.is_empty() && !line.starts_with("--");
+                ensure(script.lines().map(str::trim).any(is_code), "script", || {
+                    format!("there is nothing to measure in {name}: it is empty")
+                })?;
+            }
+        }
+    }
+    Ok(())
+}
