@@ -1,1 +1,24 @@
-//! The pages of the patchbench dashboard.
+//! The pages of the patchbench dashboard. Views go in and HTML comes out; no store is known here.
+
+mod agents;
+mod assets;
+mod cell;
+mod chart;
+mod grid;
+mod layout;
+pub mod links;
+mod notices;
+mod parts;
+mod run;
+mod runs;
+pub mod schedule;
+mod thread;
+
+pub use agents::agents;
+pub use assets::Asset;
+pub use cell::{CellDetails, cell};
+pub use layout::{CSRF_FIELD, User, Visit};
+pub use notices::{error, sign_in};
+pub use run::{RunDetails, run};
+pub use runs::{RunList, runs};
+pub use thread::{Thread, thread};

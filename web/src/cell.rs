@@ -1,0 +1,256 @@
+//! One cell of a run: every metric, every round and the evidence.
+
+use crate::chart::{Chart, Point, Scale, Series, figure};
+use crate::layout::{Page, Section, Visit};
+use crate::{grid, links, parts};
+use maud::{Markup, html};
+use patchbench_model::{Metric, Outcome, RunResult, Trial};
+use patchbench_report::{CellEvidence, Grid, Options, Report};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The result file has the rest.
+const MOST_ROUNDS_LISTED: usize = 500;
+
+pub struct CellDetails<'a> {
+    pub result: &'a RunResult,
+    /// An index into the result's cells.
+    pub cell: usize,
+    /// Together they cover the cell's metrics, in the `versions` style.
+    pub reports: &'a [Report],
+    /// The view of the run that led here.
+    pub options: &'a Options,
+}
+
+pub fn cell(visit: &Visit, details: &CellDetails) -> String {
+    let CellDetails { result, cell, reports, options } = *details;
+    let name = result.design.cells[cell].to_string();
+    let trials: Vec<_> = result.trials.iter().filter(|trial| trial.cell == cell).collect();
+    let evidence = reports.iter().flat_map(|it| &it.evidence).find(|it| it.cell == cell);
+    let link = |cell| links::cell(&result.id, cell, options);
+    let content = html! {
+        div.heading {
+            div {
+                h1 { (name) }
+                div.byline.muted { span {
+                    "A cell of " a href=(links::run_in_view(&result.id, options)) { (result.title) }
+                } }
+            }
+            nav.row aria-label="Cells" {
+                @if cell > 0 { a.button href=(link(cell - 1)) rel="prev" { "← Previous" } }
+                @if cell + 1 < result.design.cells.len() {
+                    a.button href=(link(cell + 1)) rel="next" { "Next →" }
+                }
+            }
+        }
+        (failures(result, &trials))
+        @if trials.is_empty() {
+            p.card.empty { "This cell has not been measured." }
+        } @else {
+            section.card {
+                h2 { "Metrics" }
+                div.grids { @for it in metric_grids(details) { (grid::table(&it, None, true)) } }
+                p.key.row.muted { (grid::key()) }
+            }
+            (rounds(details, &trials))
+        }
+        @if let Some(evidence) = evidence { (observations(evidence)) }
+        (flame_graphs(details))
+        (settings(details))
+    };
+    Page { title: &name, section: Section::Runs, live: false }.render(visit, content)
+}
+
+/// The cell's own row of each table.
+fn metric_grids(details: &CellDetails) -> Vec<Grid> {
+    let tables = details.reports.iter().flat_map(|report| &report.tables);
+    let grids = tables.flat_map(|table| table.grids.iter().map(move |grid| (table, grid)));
+    let own = grids.filter_map(|(table, grid)| {
+        let mut rows = grid.rows.iter();
+        let mut row =
+            rows.find(|row| row.entries.iter().any(|it| it.cell == Some(details.cell)))?.clone();
+        row.labels.clear();
+        let mut grid = grid.clone();
+        grid.caption = format!("{}, {} is better", label(&table.metric, &table.unit), table.better);
+        grid.row_axes.clear();
+        grid.rows = vec![row];
+        Some(grid)
+    });
+    own.collect()
+}
+
+fn label(metric: &str, unit: &str) -> String {
+    if metric == unit || unit.is_empty() { metric.into() } else { format!("{metric} in {unit}") }
+}
+
+fn failures(result: &RunResult, trials: &[&Trial]) -> Markup {
+    let mut told = BTreeSet::new();
+    html! {
+        @for (at, trial) in trials.iter().enumerate() {
+            @if let Outcome::Failed(failure) = &trial.outcome {
+                @if told.insert((trial.variant, &failure.cause)) {
+                    div.notice.error {
+                        p {
+                            b { (result.design.variants[trial.variant]) " failed in round " (trial.round) ": " }
+                            (failure.cause)
+                        }
+                        @if !failure.log.is_empty() { (parts::log(&format!("log-{at}"), &failure.log)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn sample(trial: &Trial, metric: &Metric) -> Option<f64> {
+    match &trial.outcome {
+        Outcome::Samples(samples) => samples.get(&metric.name).copied(),
+        Outcome::Failed(_) => None,
+    }
+}
+
+fn rounds(details: &CellDetails, trials: &[&Trial]) -> Markup {
+    let design = &details.result.design;
+    let workload =
+        design.workloads.iter().filter(|it| it.name == design.cells[details.cell].workload);
+    let metrics: Vec<_> = (workload.flat_map(|workload| &workload.metrics))
+        .filter(|metric| trials.iter().any(|trial| sample(trial, metric).is_some()))
+        .collect();
+    let mut rounds: BTreeMap<u32, BTreeMap<usize, &Trial>> = BTreeMap::new();
+    for trial in trials {
+        rounds.entry(trial.round).or_default().insert(trial.variant, trial);
+    }
+    let modes: BTreeSet<_> = trials.iter().filter_map(|trial| trial.mode).collect();
+    let chart = |metric: &Metric| {
+        let series = design.variants.iter().enumerate().map(|(variant, name)| {
+            let points = rounds.iter().map(|(round, trials)| {
+                Point::value(
+                    *round as usize,
+                    trials.get(&variant).and_then(|it| sample(it, metric)),
+                )
+            });
+            Series { name: name.clone(), colour: variant, dash: 0, points: points.collect() }
+        });
+        Chart {
+            caption: format!("{}: {} by round", design.cells[details.cell], metric.name),
+            x_title: "round".into(),
+            categories: Vec::new(),
+            y: Scale::Spread(metric.unit.clone()),
+            series: series.collect(),
+        }
+    };
+    html! {
+        section.card {
+            h2 {
+                (parts::count(rounds.len(), "round"))
+                @for mode in modes { " " span.badge.muted { (mode) } }
+            }
+            div.charts.scripted { @for metric in &metrics { (chart(metric).render()) } }
+            details {
+                summary { "The samples" }
+                div.scroll tabindex="0" { table.grid {
+                    thead {
+                        tr {
+                            td {}
+                            @for metric in &metrics {
+                                th.over.first scope="colgroup" colspan=(design.variants.len()) {
+                                    (label(&metric.name, &metric.unit))
+                                }
+                            }
+                        }
+                        tr {
+                            th scope="col" { "round" }
+                            @for _ in &metrics { @for (at, name) in design.variants.iter().enumerate() {
+                                th.first[at == 0] scope="col" { (name) }
+                            } }
+                        }
+                    }
+                    tbody { @for (round, trials) in rounds.iter().take(MOST_ROUNDS_LISTED) { tr {
+                        th scope="row" { (round) }
+                        @for metric in &metrics { @for variant in 0..design.variants.len() {
+                            td.first[variant == 0] { (sample_text(trials.get(&variant).copied(), metric)) }
+                        } }
+                    } } }
+                } }
+                @if rounds.len() > MOST_ROUNDS_LISTED { p.muted { "The result file has the later rounds." } }
+            }
+        }
+    }
+}
+
+fn sample_text(trial: Option<&Trial>, metric: &Metric) -> String {
+    match trial {
+        Some(Trial { outcome: Outcome::Failed(_), .. }) => "failed".into(),
+        _ => trial.and_then(|trial| sample(trial, metric)).map_or("-".into(), figure),
+    }
+}
+
+fn observations(evidence: &CellEvidence) -> Markup {
+    html! {
+        section.card {
+            h2 { "Evidence" }
+            div.grids { @for it in &evidence.grids { (grid::table(it, None, false)) } }
+            @for difference in &evidence.plans {
+                h3 { "The plans differ for " code { (difference.query) } }
+                div.grids { @for (variant, plan) in &difference.plans {
+                    div { span.muted { (variant) } (parts::preformatted(None, None, plan)) }
+                } }
+            }
+        }
+    }
+}
+
+/// Each is an image, so that it can run no script, and a link, since only then frames name themselves.
+fn flame_graphs(details: &CellDetails) -> Markup {
+    let CellDetails { result, cell, reports, .. } = *details;
+    let names = &result.design.variants;
+    let profiled: BTreeSet<_> = (result.evidence.iter())
+        .filter(|evidence| evidence.cell == cell && !evidence.profile.is_empty())
+        .map(|evidence| evidence.variant)
+        .collect();
+    let reference = (profiled.iter().copied())
+        .find(|variant| reports.iter().any(|report| report.reference == names[*variant]));
+    let graph = |title: String, query: String, open: bool| {
+        let address = format!("{}/cells/{cell}/flame.svg?{query}", links::run(&result.id));
+        html! {
+            details open[open] {
+                summary { (title) }
+                div.scroll { a href=(address) { img.flame src=(address) alt={ "Flame graph: " (title) } loading="lazy"; } }
+            }
+        }
+    };
+    html! {
+        @if !profiled.is_empty() {
+            section.card {
+                h2 { "Flame graphs" }
+                p.muted { "Open a graph to point at its frames." }
+                @if let Some(reference) = reference {
+                    @for variant in profiled.iter().filter(|variant| **variant != reference) {
+                        @let title = format!("{} against {}", names[*variant], names[reference]);
+                        (graph(title, format!("variant={variant}&against={reference}"), true))
+                    }
+                }
+                @for variant in &profiled {
+                    (graph(names[*variant].clone(), format!("variant={variant}"), false))
+                }
+            }
+        }
+    }
+}
+
+fn settings(details: &CellDetails) -> Markup {
+    let result = details.result;
+    let applied = result.settings.iter().filter(|it| it.cell == details.cell);
+    let applied: BTreeMap<_, _> =
+        applied.filter(|it| !it.settings.is_empty()).map(|it| (it.variant, &it.settings)).collect();
+    html! {
+        @if !applied.is_empty() {
+            section.card {
+                h2 { "Settings, as each server reported them" }
+                dl { @for (variant, settings) in applied {
+                    dt { (result.design.variants[variant]) }
+                    dd { @for (name, value) in settings { code { (name) "=" (value) } " " } }
+                } }
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Draws the grids that a report has laid out.
+
+use maud::{Markup, html};
+use patchbench_report::{Entry, Grid, Row, Verdict};
+
+/// Gives the address of a cell's page.
+pub type CellLink<'a> = &'a dyn Fn(usize) -> String;
+
+pub fn table(grid: &Grid, link: Option<CellLink>, intervals: bool) -> Markup {
+    let starts_group: Vec<bool> =
+        grid.groups.iter().flat_map(|group| (0..group.columns.len()).map(|at| at == 0)).collect();
+    let columns = grid.groups.iter().flat_map(|group| &group.columns);
+    let nested = grid.row_axes.len() > 1;
+    html! {
+        div.scroll tabindex="0" { table.grid {
+            @if !grid.caption.is_empty() { caption { (grid.caption) } }
+            thead {
+                @if grid.groups.iter().any(|group| !group.label.is_empty()) { tr {
+                    @for _ in &grid.row_axes { td {} }
+                    @for group in &grid.groups {
+                        th.over.first scope="colgroup" colspan=(group.columns.len()) { (group.label) }
+                    }
+                } }
+                tr {
+                    @for axis in &grid.row_axes { th scope="col" { (axis) } }
+                    @for (column, first) in columns.zip(&starts_group) {
+                        th.first[*first] scope="col" { (column) }
+                    }
+                }
+            }
+            @for rows in grid.rows.chunk_by(|_, row| !nested || row.repeated > 0) { tbody {
+                @for row in rows { tr {
+                    (labels(row))
+                    @for (it, first) in row.entries.iter().zip(&starts_group) {
+                        (entry(it, *first, link, intervals))
+                    }
+                } }
+            } }
+        } }
+    }
+}
+
+fn labels(row: &Row) -> Markup {
+    html! {
+        @for (at, label) in row.labels.iter().enumerate() {
+            th scope="row" {
+                @if at < row.repeated { span.unseen { (label) } } @else { (label) }
+            }
+        }
+    }
+}
+
+pub fn entry(entry: &Entry, first: bool, link: Option<CellLink>, intervals: bool) -> Markup {
+    let words = entry.verdict.map(|verdict| verdict.to_string());
+    let title = words.iter().chain(&entry.interval).cloned().collect::<Vec<_>>().join(" ");
+    let class = words.as_deref().into_iter().chain(first.then_some("first"));
+    let class = class.collect::<Vec<_>>().join(" ");
+    let content = html! {
+        (entry.text)
+        @if let Some(verdict) = entry.verdict {
+            span.mark role="img" aria-label=(verdict) { (mark(verdict)) }
+        }
+        @if let Some(interval) = entry.interval.as_ref().filter(|_| intervals) { small { (interval) } }
+    };
+    let some = |text: String| Some(text).filter(|text| !text.is_empty());
+    html! {
+        td class=[some(class)] title=[some(title)] {
+            @match link.zip(entry.cell) {
+                Some((link, cell)) => a href=(link(cell)) { (content) },
+                None => (content),
+            }
+        }
+    }
+}
+
+fn mark(verdict: Verdict) -> char {
+    match verdict {
+        Verdict::Faster => '▲',
+        Verdict::Slower => '▼',
+        Verdict::Same => '=',
+        Verdict::Unclear => '?',
+        Verdict::Failed => '✕',
+    }
+}
+
+/// Explains the marks.
+pub fn key() -> Markup {
+    html! {
+        @for verdict in Verdict::ALL {
+            span class={ "badge " (verdict) } {
+                span.mark aria-hidden="true" { (mark(*verdict)) } (verdict)
+            }
+        }
+    }
+}

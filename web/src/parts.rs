@@ -1,0 +1,130 @@
+//! Small pieces that several pages use.
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+use patchbench_model::farm::{RunState, RunView};
+use patchbench_model::{Host, Progress};
+
+/// Text exactly as given: a parser drops a newline that directly follows `<pre>`.
+pub fn preformatted(id: Option<&str>, class: Option<&str>, text: &str) -> Markup {
+    html! { pre id=[id] class=[class] tabindex="0" { @if text.starts_with('\n') { "\n" } (text) } }
+}
+
+pub fn log(id: &str, text: &str) -> Markup {
+    preformatted(Some(id), Some("log"), text)
+}
+
+pub fn copy_button(source_id: &str, label: &str, class: &str) -> Markup {
+    html! {
+        button id={ "copy-" (source_id) } type="button" class={ "scripted " (class) }
+            data-copy=(source_id) { (label) }
+    }
+}
+
+pub fn options<'a>(choices: impl IntoIterator<Item = (&'a str, &'a str)>, chosen: &str) -> Markup {
+    html! {
+        @for (value, label) in choices {
+            option value=(value) selected[value == chosen] { (label) }
+        }
+    }
+}
+
+/// Messages are written for a terminal, with no capital and no full stop.
+pub fn sentence(message: &str) -> String {
+    let message = message.trim_end().trim_end_matches('.');
+    let first_word = message.split(' ').next().unwrap_or_default();
+    // The name of a file or a variant keeps its case.
+    if message.is_empty() || !first_word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return format!("{message}.");
+    }
+    format!("{}{}.", message[..1].to_uppercase(), &message[1..])
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn duration(seconds: u64) -> String {
+    let minutes = (seconds + 30) / 60;
+    match seconds {
+        0..90 => format!("{seconds} s"),
+        90..3570 => format!("{minutes} min"),
+        3570..172_800 if minutes.is_multiple_of(60) => format!("{} h", minutes / 60),
+        3570..172_800 => format!("{} h {} min", minutes / 60, minutes % 60),
+        _ => format!("{} days", seconds / 86_400),
+    }
+}
+
+pub fn bytes(amount: f64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let mut scaled = units.into_iter().map(|(power, unit)| (amount / 2f64.powi(power), unit));
+    match scaled.find(|(number, _)| *number >= 1.0) {
+        Some((number, unit)) => format!("{number:.1} {unit}"),
+        None => format!("{amount:.0} B"),
+    }
+}
+
+pub fn day(then: Timestamp) -> String {
+    then.strftime("%Y-%m-%d").to_string()
+}
+
+pub fn instant(then: Timestamp) -> String {
+    then.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub fn ago(then: Timestamp, now: Timestamp) -> Markup {
+    let words = match now.duration_since(then).as_secs() {
+        ..60 => "just now".to_owned(),
+        seconds @ 60..3600 => format!("{} min ago", seconds / 60),
+        seconds @ 3600..172_800 => format!("{} h ago", seconds / 3600),
+        _ => day(then),
+    };
+    html! { time datetime=(then.strftime("%FT%RZ")) title=(instant(then)) { (words) } }
+}
+
+pub fn state(run: &RunView) -> Markup {
+    let (class, mark) = match run.state {
+        RunState::Queued => ("", "○"),
+        RunState::Running => ("active", "●"),
+        RunState::Done => ("", "✓"),
+        RunState::Failed => ("failed", "✕"),
+        RunState::Cancelled => ("unclear", "–"),
+    };
+    html! {
+        span class={ "badge " (class) } {
+            span aria-hidden="true" { (mark) " " }
+            @if run.stopping { "stopping" } @else { (run.state) }
+        }
+    }
+}
+
+pub fn progress(progress: &Progress) -> Markup {
+    html! {
+        progress aria-label="Progress" value=[progress.fraction] {}
+        div.muted {
+            (progress.step)
+            @if let Some(cell) = &progress.cell { " · " (cell) }
+            @if let Some(seconds) = progress.seconds_left { " · " (duration(seconds)) " left" }
+        }
+    }
+}
+
+pub fn hardware(host: &Host) -> String {
+    format!("{}, {}, {}", host.cpu, count(host.cores, "core"), bytes(host.memory_bytes as f64))
+}
+
+pub fn system(host: &Host) -> String {
+    let governor = host.governor.as_ref().map(|governor| format!("governor {governor}"));
+    let turbo = host.turbo.map(|on| format!("turbo {}", if on { "on" } else { "off" }));
+    let facts = [Some(host.os.clone()), Some(host.kernel.clone()), governor, turbo];
+    facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn durations_round_to_what_a_reader_needs() {
+        let written = [0, 89, 90, 3569, 3570, 5400, 200_000].map(super::duration);
+        assert_eq!(written, ["0 s", "89 s", "2 min", "59 min", "1 h", "1 h 30 min", "2 days"]);
+    }
+}

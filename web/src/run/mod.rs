@@ -1,0 +1,190 @@
+//! A run: its verdict first, then what a reader needs to check it and to post it.
+
+mod charts;
+mod controls;
+mod provenance;
+
+use crate::layout::{Page, Section, Visit};
+use crate::{grid, links, parts};
+use maud::{Markup, html};
+use patchbench_model::RunResult;
+use patchbench_model::farm::{RunState, RunView};
+use patchbench_report::{Format, GridKind, Options, Report};
+
+pub struct RunDetails<'a> {
+    pub run: &'a RunView,
+    pub result: &'a RunResult,
+    pub report: &'a Report,
+    /// What `report` was made with.
+    pub options: &'a Options,
+    /// Why the options in the address were set aside.
+    pub options_problem: Option<&'a str>,
+    /// The end of the log.
+    pub log: &'a str,
+}
+
+pub fn run(visit: &Visit, details: &RunDetails) -> String {
+    let RunDetails { run, report, .. } = details;
+    let live = !run.state.has_ended();
+    let measured = !report.tables.is_empty();
+    let content = html! {
+        div #heading .heading data-region { (heading(visit, run)) }
+        div #status data-region { (status(run)) }
+        div #verdict data-region {
+            @if measured || !report.failures.is_empty() || !report.warnings.is_empty() {
+                section.card { (verdict(details)) }
+            }
+        }
+        div #controls data-region { @if measured { (controls::view(details)) } }
+        div #tables data-region { (tables(details)) }
+        div #text data-region {
+            @if measured {
+                section.card {
+                    h2 { "As text" }
+                    (parts::preformatted(Some("report-text"), None, &report.render(Format::Text)))
+                }
+            }
+        }
+        div #mail data-region { @if measured { (controls::mail(details)) } }
+        div #output data-region { (log(run, details.log)) }
+        div #provenance data-region { (provenance::provenance(details)) }
+    };
+    let title = if live { format!("{}: {}", run.state, run.title) } else { run.title.clone() };
+    Page { title: &title, section: Section::Runs, live }.render(visit, content)
+}
+
+fn heading(visit: &Visit, run: &RunView) -> Markup {
+    let page = links::run(&run.id);
+    html! {
+        div {
+            h1 { (run.title) }
+            div.byline.muted {
+                (parts::state(run))
+                span {
+                    @if run.pushed { "pushed by " } @else { "scheduled by " }
+                    (run.owner) ", " (parts::ago(run.created, visit.now))
+                }
+                @if let Some(host) = &run.host { span { "on " (host) } }
+                @if run.attempt > 1 { span { "attempt " (run.attempt) } }
+                @if let Some(thread) = &run.thread {
+                    a href=(links::thread(thread)) { "All runs of this thread" }
+                }
+                @for (at, sibling) in run.siblings.iter().filter(|id| **id != run.id).enumerate() {
+                    a href=(links::run(sibling)) { "Other host " (at + 1) }
+                }
+            }
+        }
+        div.row {
+            @if visit.user.is_some() && !run.state.has_ended() && !run.stopping {
+                form method="post" action={ (page) "/cancel" } {
+                    (visit.csrf_input())
+                    button #cancel { "Cancel the run" }
+                }
+            }
+            @if visit.user.is_some() && run.state.has_ended() && !run.pushed {
+                form method="post" action={ (page) "/rerun" } {
+                    (visit.csrf_input())
+                    button #rerun { "Repeat" }
+                }
+            }
+            a #again .button href={ "/new?from=" (run.id) } { "Run again with a new version" }
+        }
+    }
+}
+
+fn status(run: &RunView) -> Markup {
+    html! {
+        @if let Some(reason) = &run.reason {
+            @let failed = run.state == RunState::Failed;
+            div.notice.error[failed].warning[!failed] { p { (parts::sentence(reason)) } }
+        }
+        @if run.state == RunState::Queued {
+            p.card {
+                "Waiting for "
+                a href="/agents" { @match &run.target { Some(name) => (name), None => "an agent" } }
+                @if !run.labels.is_empty() { " with the labels " (run.labels.join(", ")) }
+                " to measure " (parts::count(run.cells, "cell")) " on " (run.variants.join(", ")) "."
+            }
+        }
+        @if let Some(progress) = &run.progress { div.card { (parts::progress(progress)) } }
+    }
+}
+
+fn verdict(details: &RunDetails) -> Markup {
+    let RunDetails { run, report, options, .. } = details;
+    let download = |format| links::report(&run.id, options, format);
+    html! {
+        p.verdict { (report.summary) }
+        @for warning in &report.warnings {
+            div.notice.warning {
+                p { b { "Warning: " } (warning.message) }
+                p.muted { (warning.remedy) }
+            }
+        }
+        @for (at, failure) in report.failures.iter().enumerate() {
+            div.notice.error {
+                p { b { (failure.subject) " failed: " } (failure.cause) }
+                @if !failure.log.is_empty() {
+                    details id={ "failure-" (at) } open[report.tables.is_empty()] {
+                        summary { "The end of its log" }
+                        (parts::log(&format!("failure-log-{at}"), &failure.log))
+                    }
+                }
+            }
+        }
+        div.row {
+            @if !report.tables.is_empty() {
+                (parts::copy_button("report-text", "Copy for email", "primary"))
+                a.button href=(download(Format::Text)) { "Text" }
+                a.button href=(download(Format::Markdown)) { "Markdown" }
+                a.button href=(download(Format::Csv)) download { "CSV" }
+            }
+            a.button href={ (links::run(&run.id)) "/result" } download { "Result file" }
+        }
+    }
+}
+
+fn tables(details: &RunDetails) -> Markup {
+    let RunDetails { run, report, options, .. } = details;
+    let link = |cell| links::cell(&run.id, cell, options);
+    html! {
+        @for (at, table) in report.tables.iter().enumerate() {
+            @let (absolute, relative): (Vec<_>, Vec<_>) =
+                table.grids.iter().partition(|grid| grid.kind == GridKind::Absolute);
+            section.card {
+                h2 { (table.heading) }
+                div.grids {
+                    @for it in relative.into_iter().chain(absolute) {
+                        (grid::table(it, Some(&link), options.intervals))
+                    }
+                }
+                p.key.row.muted {
+                    (grid::key())
+                    span { "Same is within " (report.margin) ". A figure opens its cell." }
+                }
+                (charts::charts(report, table, &format!("table-{at}")))
+            }
+        }
+        @if !report.steps.is_empty() {
+            section.card {
+                h2 { "Patch by patch" }
+                dl { @for step in &report.steps {
+                    dt { (step.variant) }
+                    dd { code { (step.patch) } ": " (step.effect) }
+                } }
+            }
+        }
+    }
+}
+
+fn log(run: &RunView, log: &str) -> Markup {
+    html! {
+        @if !log.is_empty() {
+            details #log-details .card open[!run.state.has_ended()] {
+                summary { "Log" }
+                (parts::log("log", log))
+                a href={ (links::run(&run.id)) "/log" } { "The whole log" }
+            }
+        }
+    }
+}
