@@ -1,11 +1,27 @@
 //! Turns patchbench samples into verdicts and tables.
 
+mod axes;
+mod compare;
+mod evidence;
+mod failures;
+pub mod flame;
+mod footer;
+mod number;
 mod options;
+mod render;
 mod report;
+mod series;
+pub mod stats;
+mod stopping;
+mod summary;
+mod table;
 mod view;
+mod warnings;
+mod words;
 
 pub use options::{Error, Format, Options, Style, Verdict};
 pub use report::Report;
+pub use stopping::open_cells;
 pub use view::{
     CellComparison, CellEvidence, ColumnGroup, Comparison, Entry, Fact, FailureNote, Grid,
     GridKind, Measurement, PlanDifference, Row, Step, Table, Warning, WarningKind,

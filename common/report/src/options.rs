@@ -1,7 +1,8 @@
 //! What a reader may choose about a report.
 
 use patchbench_model::Percent;
-use std::{fmt, str::FromStr};
+use percent_encoding::percent_decode_str;
+use std::{collections::HashSet, fmt, str::FromStr};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -25,6 +26,60 @@ pub struct Options {
     pub link: Option<String>,
     /// The Message-ID that a mail answers.
     pub in_reply_to: Option<String>,
+}
+
+impl Options {
+    /// Checks the options against a result's names, and spells them as the result does.
+    pub(crate) fn resolved(
+        &self,
+        variants: &[String],
+        metrics: &[String],
+        axes: &[String],
+    ) -> Result<Self, Error> {
+        let one = |what, name: &Option<String>, known| {
+            name.as_ref().map(|it| find(what, it, known)).transpose()
+        };
+        let all = |names: &[String]| {
+            names.iter().map(|name| find("axis", name, axes)).collect::<Result<Vec<_>, _>>()
+        };
+        let (rows, columns) = (all(&self.rows)?, all(&self.columns)?);
+        let mut seen = HashSet::new();
+        if let Some(twice) = rows.iter().chain(&columns).find(|axis| !seen.insert(*axis)) {
+            return Err(Error::AxisTwice(twice.clone()));
+        }
+        if let Some(margin) = self.margin.filter(|margin| !(0.0..100.0).contains(&margin.0)) {
+            return Err(Error::Margin(margin));
+        }
+        Ok(Self {
+            reference: one("variant", &self.reference, variants)?,
+            metric: one("metric", &self.metric, metrics)?,
+            in_reply_to: self.in_reply_to.as_deref().map(message_id).transpose()?,
+            rows,
+            columns,
+            ..self.clone()
+        })
+    }
+}
+
+fn find(what: &'static str, name: &str, known: &[String]) -> Result<String, Error> {
+    let loosely = || known.iter().find(|it| it.to_lowercase() == name.trim().to_lowercase());
+    let found = known.iter().find(|it| *it == name).or_else(loosely);
+    found.cloned().ok_or_else(|| Error::Unknown { what, name: name.into(), known: known.to_vec() })
+}
+
+/// In angle brackets. Takes the bare id too, or its link in the PostgreSQL archives.
+fn message_id(text: &str) -> Result<String, Error> {
+    const LONGEST: usize = 900;
+    let id = match text.trim().split_once("/message-id/") {
+        Some((_, path)) => {
+            let path = path.rsplit('#').next().unwrap_or(path).trim_start_matches("flat/");
+            percent_decode_str(path).decode_utf8_lossy()
+        }
+        None => text.trim().trim_start_matches('<').trim_end_matches('>').into(),
+    };
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>".contains(&byte));
+    let valid = is_plain && id.contains('@') && id.len() <= LONGEST;
+    valid.then(|| format!("<{id}>")).ok_or_else(|| Error::MessageId(text.into()))
 }
 
 /// Options that do not fit the result.

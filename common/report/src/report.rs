@@ -1,7 +1,11 @@
 //! Puts a report together.
 
+use crate::compare::{Comparer, is_shown};
+use crate::options::{Error, Format, Options, Verdict};
 use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, Warning};
-use patchbench_model::Percent;
+use crate::words::distinct;
+use crate::{evidence, failures, footer, render, summary, table, warnings};
+use patchbench_model::{Percent, RunResult, design::WorkloadDesign};
 
 /// Everything that is said about one result.
 #[derive(Clone, Debug)]
@@ -31,4 +35,97 @@ pub struct Report {
     pub variants: Vec<String>,
     pub metrics: Vec<String>,
     pub axes: Vec<String>,
+    pub(crate) options: Options,
+    pub(crate) observations: render::json::Observations,
+}
+
+impl Report {
+    pub fn new(result: &RunResult, options: &Options) -> Result<Self, Error> {
+        result.validate().map_err(|error| Error::Damaged(error.to_string()))?;
+        let design = &result.design;
+        let variants = design.variants.clone();
+        let metrics = design.workloads.iter().flat_map(|it| &it.metrics);
+        let metrics = distinct(metrics.map(|metric| metric.name.clone()));
+        let axes = distinct(design.cells.iter().flat_map(|cell| cell.axes.keys().cloned()));
+
+        let options = options.resolved(&variants, &metrics, &axes)?;
+        let is_reference = |name: &String| options.reference.as_ref() == Some(name);
+        let reference = variants.iter().position(is_reference).unwrap_or(0);
+        let (metric, margin) = (options.metric.as_deref(), options.margin.unwrap_or(design.margin));
+        let comparer = Comparer::new(result, reference, metric, margin);
+        let compare =
+            |reference, others: &[usize]| compare_all(&comparer, metric, reference, others);
+
+        let others: Vec<usize> = (0..variants.len()).filter(|it| *it != reference).collect();
+        let mut tables = compare(reference, &others);
+        let legend = table::lay_out(&mut tables, &options, margin);
+        let copies: Vec<usize> =
+            (1..variants.len()).filter(|it| comparer.is_control(*it, 0)).collect();
+        let controls = if copies.is_empty() { Vec::new() } else { compare(0, &copies) };
+        let noise_floor = (controls.iter().flat_map(Table::comparisons))
+            .filter_map(|(_, it)| Some((1.0 - it.low?).max(it.high? - 1.0)))
+            .reduce(f64::max);
+        Ok(Self {
+            title: result.title.clone(),
+            summary: summary::sentence(&comparer, &tables, reference),
+            reference: variants[reference].clone(),
+            margin,
+            legend,
+            steps: summary::steps(&comparer, compare),
+            failures: failures::list(result, metric),
+            warnings: warnings::list(&comparer, &tables, &controls),
+            noise_floor,
+            evidence: evidence::by_cell(result, reference),
+            footer: footer::facts(&comparer, &tables, noise_floor),
+            command: result
+                .provenance
+                .as_ref()
+                .map(|it| it.command.clone())
+                .filter(|it| !it.is_empty()),
+            observations: render::json::Observations::new(result),
+            tables,
+            variants,
+            metrics,
+            axes,
+            options,
+        })
+    }
+
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => render::text::render(self),
+            Format::Markdown => render::markdown::render(self),
+            Format::Csv => render::csv::render(self),
+            Format::Json => render::json::render(self),
+            Format::Mail => render::mail::render(self),
+        }
+    }
+
+    /// Whether some comparison has this verdict. A control never counts as faster or slower, and
+    /// any listed failure counts as failed.
+    pub fn any(&self, verdict: Verdict) -> bool {
+        let mut comparisons = self.tables.iter().flat_map(Table::comparisons);
+        comparisons.any(|(_, it)| it.verdict == verdict && !(it.control && it.differs()))
+            || (verdict == Verdict::Failed && !self.failures.is_empty())
+    }
+}
+
+/// One table for each workload and shown metric; none before the first trial.
+fn compare_all(
+    comparer: &Comparer,
+    asked: Option<&str>,
+    reference: usize,
+    others: &[usize],
+) -> Vec<Table> {
+    let RunResult { design, trials, .. } = comparer.result;
+    let mut tables = Vec::new();
+    for WorkloadDesign { name, metrics } in design.workloads.iter().filter(|_| !trials.is_empty()) {
+        let cells = || (0..design.cells.len()).filter(|cell| design.cells[*cell].workload == *name);
+        for metric in metrics.iter().filter(|metric| is_shown(metric, asked)) {
+            let compared = cells().map(|cell| comparer.compare(cell, metric, reference, others));
+            tables.push(Table::new(name, metric, compared.collect()));
+        }
+    }
+    tables.retain(|table| !table.cells.is_empty());
+    tables
 }

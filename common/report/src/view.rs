@@ -1,7 +1,7 @@
 //! The parts of a report. Their strings hold users' text as it is: whoever shows one escapes it.
 
 use crate::options::{Style, Verdict};
-use patchbench_model::{Axes, Better, FindingKind};
+use patchbench_model::{Axes, Better, FindingKind, Mode};
 use serde::Serialize;
 use std::fmt;
 
@@ -37,6 +37,8 @@ pub struct CellComparison {
     #[serde(skip)]
     pub cell: usize,
     pub axes: Axes,
+    /// Unknown for samples from a CSV.
+    pub mode: Option<Mode>,
     /// The reference, which is the base unless the options name another.
     pub base: Measurement,
     /// All other variants, in order.
@@ -146,6 +148,12 @@ pub struct Warning {
     pub remedy: String,
 }
 
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} {}", self.kind, self.message, self.remedy)
+    }
+}
+
 /// Displayed and serialized as one kebab-case word, such as `too-few-rounds`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -172,7 +180,7 @@ pub struct FailureNote {
     /// Such as `The run` or `v3 on copy rows=10`.
     pub subject: String,
     pub cause: String,
-    /// The log's last lines.
+    /// An excerpt of the log.
     pub log: String,
 }
 
@@ -183,7 +191,7 @@ pub struct Step {
     pub patch: String,
     pub variant: String,
     pub follows: String,
-    /// A phrase such as `slower in 2 of 3 cells (-16% to -9%)`.
+    /// A phrase such as `is slower in 2 of 3 cells (tps up to -16%) and unclear in 1`.
     pub effect: String,
     /// The comparisons of `variant` with `follows`, without grids.
     pub tables: Vec<Table>,

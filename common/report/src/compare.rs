@@ -1,0 +1,195 @@
+//! The one comparison: from trials to ratios, intervals and verdicts.
+
+use crate::options::Verdict;
+use crate::series::Series;
+use crate::stats::{Confidence, Interval, Moments};
+use crate::view::{CellComparison, Comparison, Measurement};
+use patchbench_model::{Better, Metric, Percent, RunResult, Trial};
+use std::collections::HashMap;
+
+/// The chance that any interval of a report misses its truth.
+const ALPHA: f64 = 0.05;
+
+/// A result, arranged for comparing.
+pub(crate) struct Comparer<'a> {
+    pub result: &'a RunResult,
+    pub margin: Percent,
+    /// How many comparisons share the report's 5% of error.
+    pub family: usize,
+    confidence: Confidence,
+    /// By cell, in the order of their rounds.
+    trials: Vec<Vec<&'a Trial>>,
+    /// Whether the first variant is a copy of the second.
+    copies: HashMap<(usize, usize), bool>,
+}
+
+/// Whether a report shows this metric, given the one asked for.
+pub(crate) fn is_shown(metric: &Metric, asked: Option<&str>) -> bool {
+    asked.map_or(metric.primary, |name| metric.name == name)
+}
+
+/// The consecutive variants of a series measured patch by patch, as (before, after).
+pub(crate) fn consecutive(result: &RunResult) -> Vec<(usize, usize)> {
+    let variants = result.plan.iter().flat_map(|plan| &plan.variants);
+    let index = |name: &String| result.design.variants.iter().position(|known| known == name);
+    // The base may have been renamed after its version since the plan was made.
+    let before = |name| index(name).unwrap_or(0);
+    let pairs =
+        variants.enumerate().filter_map(|(after, it)| Some((before(it.follows.as_ref()?), after)));
+    pairs.filter(|(before, after)| before != after).collect()
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(
+        result: &'a RunResult,
+        reference: usize,
+        metric: Option<&str>,
+        margin: Percent,
+    ) -> Self {
+        let design = &result.design;
+        let mut trials = vec![Vec::new(); design.cells.len()];
+        for trial in &result.trials {
+            if let Some(of_cell) = trials.get_mut(trial.cell) {
+                of_cell.push(trial);
+            }
+        }
+        trials.iter_mut().for_each(|of_cell| of_cell.sort_by_key(|trial| trial.round));
+
+        let measured = |asked| {
+            let metrics = (0..design.cells.len()).flat_map(|cell| metrics_of(result, cell));
+            metrics.filter(|metric| is_shown(metric, asked)).count()
+        };
+        let steps = consecutive(result);
+        let further =
+            steps.iter().filter(|(before, after)| ![*before, *after].contains(&reference));
+        let pairs = design.variants.len().saturating_sub(1) + further.count();
+        // Picking one metric out of a report must not make its verdicts bolder.
+        let family = (measured(None).max(measured(metric)) * pairs).max(1);
+
+        let variants = result.plan.as_ref().map_or(&[][..], |plan| &plan.variants);
+        let copies = (0..variants.len())
+            .flat_map(|variant| [(variant, 0), (variant, reference)])
+            .map(|(copy, of)| ((copy, of), variants[copy].is_control_of(&variants[of])))
+            .collect();
+        let confidence = Confidence::new(ALPHA / family as f64, design.early_stopping);
+        Self { result, margin, family, confidence, trials, copies }
+    }
+
+    pub fn trials(&self, cell: usize) -> &[&'a Trial] {
+        &self.trials[cell]
+    }
+
+    pub fn is_control(&self, variant: usize, of: usize) -> bool {
+        variant != of && self.copies.get(&(variant, of)) == Some(&true)
+    }
+
+    /// One for each variant.
+    pub fn series(&self, cell: usize, metric: &str) -> Vec<Series> {
+        Series::split(&self.trials[cell], self.result.design.variants.len(), metric)
+    }
+
+    /// Compares `variants` with `reference` on one cell.
+    pub fn compare(
+        &self,
+        cell: usize,
+        metric: &Metric,
+        reference: usize,
+        variants: &[usize],
+    ) -> CellComparison {
+        let design = &self.result.design;
+        let series = self.series(cell, &metric.name);
+        let from = &series[reference];
+        let measured: Vec<_> =
+            variants.iter().map(|it| &series[*it]).filter(|it| it.len() > 0).collect();
+        let paired = design.paired_by_round
+            && !measured.is_empty()
+            && measured.iter().all(|to| from.shared_with(&[to]).len() > 0);
+        let measurement = |index: usize, series: &Series| Measurement {
+            variant: design.variants[index].clone(),
+            index,
+            value: series.geometric_mean(),
+            rounds: series.len(),
+            failed: series.failed,
+        };
+        let base = measurement(
+            reference,
+            &if paired { from.shared_with(&measured) } else { from.clone() },
+        );
+
+        let comparison = |&index: &usize| {
+            let to = &series[index];
+            let (measurement, interval) = if paired && to.len() > 0 {
+                let (from, to) = (from.shared_with(&[to]), to.shared_with(&[from]));
+                let mut measurement = measurement(index, &to);
+                // A variant that lacks rounds is carried over to the reference's by its ratio,
+                // so that the values shown still divide to the ratio shown.
+                if let (Some(value), Some(all), Some(shared)) =
+                    (&mut measurement.value, base.value, from.geometric_mean())
+                {
+                    *value *= all / shared;
+                }
+                (measurement, self.interval(&from, &to, true))
+            } else {
+                (measurement(index, to), self.interval(from, to, false))
+            };
+            let bounds = interval.map(|it| (it.low.exp(), it.high.exp()));
+            let failed = from.failed || to.failed;
+            Comparison {
+                ratio: measurement.value.zip(base.value).map(|(to, from)| to / from),
+                low: bounds.map(|(low, _)| low),
+                high: bounds.map(|(_, high)| high),
+                verdict: if failed { Verdict::Failed } else { self.verdict(bounds, metric.better) },
+                control: self.is_control(index, reference),
+                measurement,
+            }
+        };
+        let variants = variants.iter().map(comparison).collect();
+        let mode = self.trials[cell].iter().rev().find_map(|trial| trial.mode);
+        CellComparison { cell, axes: design.cells[cell].axes.clone(), mode, base, variants }
+    }
+
+    fn interval(&self, from: &Series, to: &Series, paired: bool) -> Option<Interval> {
+        let (from_rounding, to_rounding) = (from.rounding(), to.rounding());
+        let interval = if paired {
+            let floor = from_rounding.variance + to_rounding.variance;
+            self.confidence
+                .paired(Moments::of(&to.log_ratios_to(from)).with_variance_at_least(floor))
+        } else {
+            self.confidence.unpaired(
+                Moments::of(&from.logs()).with_variance_at_least(from_rounding.variance),
+                Moments::of(&to.logs()).with_variance_at_least(to_rounding.variance),
+            )
+        }?;
+        Interval::around(
+            interval.estimate,
+            interval.half_width() + from_rounding.bias + to_rounding.bias,
+        )
+    }
+
+    fn verdict(&self, bounds: Option<(f64, f64)>, better: Better) -> Verdict {
+        let Some((low, high)) = bounds else { return Verdict::Unclear };
+        let margin = self.margin.fraction();
+        if low >= 1.0 - margin && high <= 1.0 + margin {
+            Verdict::Same
+        } else if low <= 1.0 && high >= 1.0 {
+            Verdict::Unclear
+        } else if (low > 1.0) == (better == Better::Higher) {
+            Verdict::Faster
+        } else {
+            Verdict::Slower
+        }
+    }
+}
+
+pub(crate) fn metrics_of(result: &RunResult, cell: usize) -> &[Metric] {
+    let design = &result.design;
+    let workload = design.workloads.iter().find(|it| it.name == design.cells[cell].workload);
+    workload.map_or(&[], |workload| &workload.metrics)
+}
+
+impl Comparison {
+    /// Whether the verdict is `faster` or `slower`.
+    pub(crate) fn differs(&self) -> bool {
+        matches!(self.verdict, Verdict::Faster | Verdict::Slower)
+    }
+}

@@ -1,0 +1,53 @@
+//! Decides which cells deserve another round.
+
+use crate::compare::{Comparer, metrics_of};
+use crate::options::Verdict;
+use crate::view::Comparison;
+use patchbench_model::{Percent, RunResult};
+
+/// No cell stops before this many rounds.
+pub(crate) const ENOUGH_ROUNDS: usize = 6;
+/// A clear effect is known well enough once its half-width is this share of it...
+const SHARE_OF_EFFECT: f64 = 0.25;
+/// ... and no more than this, however large the effect.
+const WIDEST_CLEAR: f64 = 0.1;
+
+/// The indexes of the cells in which some comparison with the base is still open.
+pub fn open_cells(result: &RunResult, precision: Percent) -> Vec<usize> {
+    let comparer = Comparer::new(result, 0, None, result.design.margin);
+    let others: Vec<usize> = (1..result.design.variants.len()).collect();
+    let (margin, precision) = (comparer.margin.fraction(), precision.fraction().ln_1p());
+    let is_open = |&cell: &usize| {
+        let rounds = comparer.trials(cell).iter().filter(|trial| trial.variant == 0).count();
+        metrics_of(result, cell).iter().filter(|metric| metric.primary).any(|metric| {
+            let compared = comparer.compare(cell, metric, 0, &others);
+            let mut alive = compared.variants.iter().filter(|it| it.verdict != Verdict::Failed);
+            if rounds < ENOUGH_ROUNDS {
+                !compared.base.failed && (others.is_empty() || alive.next().is_some())
+            } else {
+                // Without a ratio by now, the workload does not yield this metric.
+                alive.any(|it| it.ratio.is_some() && needs_rounds(it, margin, precision))
+            }
+        })
+    };
+    (0..result.design.cells.len()).filter(is_open).collect()
+}
+
+fn needs_rounds(comparison: &Comparison, margin: f64, precision: f64) -> bool {
+    let (Some(ratio), Some(low), Some(high)) = (comparison.ratio, comparison.low, comparison.high)
+    else {
+        return true;
+    };
+    let (effect, half_width) = (ratio.ln().abs(), (high / low).ln() / 2.0);
+    let beyond_margin = low > 1.0 + margin || high < 1.0 - margin;
+    let narrow = half_width <= (effect * SHARE_OF_EFFECT).min(WIDEST_CLEAR);
+    if comparison.verdict == Verdict::Same || (beyond_margin && narrow) {
+        return false;
+    }
+    // Past the precision, go on only for a verdict that half of it would bring: that takes at
+    // most about four times the rounds.
+    let limit = precision / 2.0;
+    let could_be_same = margin - (ratio - 1.0).abs() >= limit;
+    let could_differ = comparison.verdict == Verdict::Unclear && effect >= limit;
+    half_width > precision || (half_width > limit && (could_be_same || could_differ))
+}

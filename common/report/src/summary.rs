@@ -1,0 +1,167 @@
+//! Says in words what the tables show.
+
+use crate::compare::{Comparer, consecutive};
+use crate::number::spoken_change;
+use crate::options::Verdict;
+use crate::view::{CellComparison, Comparison, Step, Table};
+use crate::words::{counted, distinct, listed};
+use patchbench_model::{FindingKind, Status};
+
+/// More variants than this are summed up together.
+const MOST_NAMED: usize = 4;
+
+/// The sentence on top of a report.
+pub(crate) fn sentence(comparer: &Comparer, tables: &[Table], reference: usize) -> String {
+    let result = comparer.result;
+    let opening = match result.status {
+        Status::Done => "",
+        Status::Unfinished => "The run is unfinished",
+        Status::Interrupted => "The run was interrupted",
+        Status::Failed(_) => "The run failed",
+    };
+    if tables.is_empty() {
+        return match result.status {
+            Status::Done => "Nothing was measured.".into(),
+            Status::Unfinished => format!("{opening}, and nothing has been measured."),
+            _ => format!("{opening} before anything was measured."),
+        };
+    }
+    let body = findings(comparer, tables, reference);
+    let mut sentence = match opening {
+        "" => body[..1].to_uppercase() + &body[1..],
+        _ => format!("{opening}; so far, {body}"),
+    };
+    let mut doubts = Vec::new();
+    if result.findings.iter().any(|finding| finding.kind == FindingKind::ResultsDiffer) {
+        doubts.push("the variants answered a query differently");
+    }
+    if result.checks.iter().any(|check| !check.passed) {
+        doubts.push("make check failed");
+    }
+    if tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.control && it.differs()) {
+        doubts.push("a control differed from its original, so noise may pass for an effect");
+    }
+    if !doubts.is_empty() {
+        sentence += &format!("; but {}", listed(doubts, usize::MAX));
+    }
+    sentence + "."
+}
+
+/// Begins with an ASCII letter.
+fn findings(comparer: &Comparer, tables: &[Table], reference: usize) -> String {
+    let names = &comparer.result.design.variants;
+    let others = (0..names.len()).filter(|it| *it != reference);
+    let (controls, real): (Vec<usize>, Vec<usize>) =
+        others.partition(|it| comparer.is_control(*it, reference));
+    let reference = &names[reference];
+    if real.is_empty() && controls.is_empty() {
+        let failed = tables.iter().flat_map(|table| &table.cells).any(|cell| cell.base.failed);
+        let outcome =
+            if failed { "some of its trials failed" } else { "there is nothing to compare" };
+        return format!("only {reference} was measured, and {outcome}");
+    }
+    let (shown, suffix) =
+        if real.is_empty() { (controls, ", an identical build,") } else { (real, "") };
+    let clauses: Vec<String> = if shown.len() > MOST_NAMED {
+        vec![format!("the set of {} variants {}", shown.len(), effect(comparer, tables, &shown))]
+    } else {
+        let clause =
+            |it: &usize| format!("{}{suffix} {}", names[*it], effect(comparer, tables, &[*it]));
+        shown.iter().map(clause).collect()
+    };
+    format!("against {reference}, {}", clauses.join("; "))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Judged(Verdict),
+    Noise,
+    TooFewRounds,
+    ReferenceFailed,
+    NotMeasured,
+}
+
+fn outcome(cell: &CellComparison, comparison: &Comparison) -> Outcome {
+    if cell.base.failed && !comparison.measurement.failed {
+        Outcome::ReferenceFailed
+    } else if comparison.control && comparison.differs() {
+        Outcome::Noise
+    } else if comparison.verdict != Verdict::Unclear || comparison.low.is_some() {
+        Outcome::Judged(comparison.verdict)
+    } else if comparison.ratio.is_some() {
+        Outcome::TooFewRounds
+    } else {
+        Outcome::NotMeasured
+    }
+}
+
+/// Such as `is faster in 9 of 15 cells (up to +303% tps) and unclear in 6`.
+fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
+    let all: Vec<_> = (tables.iter())
+        .flat_map(|table| table.comparisons().map(move |(cell, it)| (table, cell, it)))
+        .filter(|(.., it)| variants.contains(&it.measurement.index))
+        .collect();
+    let cells = distinct(all.iter().map(|(_, cell, _)| cell.cell)).len();
+    let total = counted(all.len(), if cells == all.len() { "cell" } else { "comparison" });
+    let wordings = [
+        (Outcome::Judged(Verdict::Faster), "is faster".into()),
+        (Outcome::Judged(Verdict::Slower), "is slower".into()),
+        (Outcome::Judged(Verdict::Same), format!("is the same within {}", comparer.margin)),
+        (Outcome::Judged(Verdict::Unclear), "is unclear".into()),
+        (Outcome::Noise, "differs by noise".into()),
+        (Outcome::TooFewRounds, "has too few rounds for a verdict".into()),
+        (Outcome::Judged(Verdict::Failed), "failed".into()),
+        (Outcome::ReferenceFailed, "has only a failed reference".into()),
+        (Outcome::NotMeasured, "was not measured".into()),
+    ];
+    let mut phrases: Vec<String> = Vec::new();
+    for (wanted, wording) in wordings {
+        let these: Vec<_> =
+            all.iter().filter(|(_, cell, it)| outcome(cell, it) == wanted).collect();
+        let mut phrase = match these.len() {
+            0 => continue,
+            1 if all.len() == 1 => wording,
+            count if count == all.len() => format!("{wording} in all {total}"),
+            count if phrases.is_empty() => format!("{wording} in {count} of {total}"),
+            count => format!("{} in {count}", wording.trim_start_matches("is ")),
+        };
+        let claims = these.iter().filter(|(.., it)| it.differs() && !it.control);
+        let sizes = claims.filter_map(|(table, _, it)| Some((it.ratio?, &table.metric)));
+        if let Some((ratio, metric)) =
+            sizes.max_by(|a, b| a.0.ln().abs().total_cmp(&b.0.ln().abs()))
+        {
+            let up_to = if these.len() > 1 { "up to " } else { "" };
+            phrase += &format!(" ({metric} {up_to}{})", spoken_change(ratio));
+        }
+        phrases.push(phrase);
+    }
+    listed(phrases, usize::MAX)
+}
+
+/// Compares each variant of a series with the one before it.
+pub(crate) fn steps(
+    comparer: &Comparer,
+    tables: impl Fn(usize, &[usize]) -> Vec<Table>,
+) -> Vec<Step> {
+    let result = comparer.result;
+    let step = |(before, after): (usize, usize)| {
+        let patch = result.plan.as_ref()?.variants[after].patches.last()?.name.clone();
+        let tables = Some(tables(before, &[after])).filter(|tables| !tables.is_empty())?;
+        Some(Step {
+            patch,
+            variant: result.design.variants[after].clone(),
+            follows: result.design.variants[before].clone(),
+            effect: effect(comparer, &tables, &[after]),
+            tables,
+        })
+    };
+    consecutive(result).into_iter().filter_map(step).collect()
+}
+
+impl Step {
+    /// Such as `0002-x.patch: against v1, v2 is slower (tps -16%).`
+    pub fn sentence(&self) -> String {
+        let Self { patch, variant, follows, effect, .. } = self;
+        format!("{patch}: against {follows}, {variant} {effect}.")
+    }
+}
