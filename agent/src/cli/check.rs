@@ -1,0 +1,89 @@
+//! `agent check`.
+
+use super::request::{Planned, Request};
+use super::terminal::{self, clock, printable};
+use super::{Exit, print};
+use crate::context::Context;
+use crate::prepare::{self, Origin, Prepared};
+use crate::source;
+use anyhow::Result;
+use patchbench_model::{Plan, Stop};
+
+pub fn main(request: &Request) -> Result<Exit> {
+    let Planned { plan, origin, .. } = request.plan()?;
+    let context = terminal::context(origin)?;
+    let lines = describe(&context, &plan)?;
+    drop(context);
+    print(&printable(&(lines.join("\n") + "\n")))
+}
+
+fn describe(context: &Context, plan: &Plan) -> Result<Vec<String>> {
+    let pin = source::pin(context, plan)?;
+    let prepared = Prepared::new(context, plan, &pin)?;
+    let origins = prepared.origins(context)?;
+    let mut lines = vec![plan.title.clone(), String::new(), "Variants".into()];
+    let (mut build_seconds, mut planned) = (0, Vec::new());
+    for (index, (variant, origin)) in plan.variants.iter().zip(&origins).enumerate() {
+        let name = if index == 0 { prepare::base_name(plan, origin) } else { variant.name.clone() };
+        let Origin::Recipe(recipe) = origin else {
+            lines.push(format!("  {name}: PostgreSQL {}, prebuilt", origin.version()));
+            continue;
+        };
+        let (state, seconds) = match recipe.parent(&context.cache) {
+            _ if recipe.is_cached(&context.cache) => ("built", 0),
+            _ if planned.contains(&recipe.key()) => ("shares a build", 0),
+            Some(parent) if parent.is_cached(&context.cache) || planned.contains(&parent.key()) => {
+                ("to derive from the base's build", 15)
+            }
+            _ => ("to build from scratch", 30 + 500 / crate::host::cores() as u64),
+        };
+        build_seconds += seconds;
+        planned.push(recipe.key());
+        let commit = recipe.commit().map(|commit| format!(" at {commit:.12}")).unwrap_or_default();
+        lines.push(format!("  {name}: PostgreSQL {}{commit}, {state}", origin.version()));
+        lines.extend(
+            variant.patches.iter().map(|patch| {
+                format!("    applies {} ({:.12})", patch.name, patch.content.sha256())
+            }),
+        );
+        lines.extend(recipe.changes.notes.iter().map(|note| format!("    {note}")));
+        if !recipe.changes.files.is_empty() {
+            lines.push(format!(
+                "    changed files: {}, source hash {:.12}",
+                recipe.changes.files.len(),
+                recipe.changes.hash()
+            ));
+        }
+    }
+    lines.push("Workloads".into());
+    for workload in &plan.workloads {
+        lines.push(format!("  {}, cells: {}", workload.name, workload.cells().len()));
+        lines.extend(super::init::axes(workload).map(|axis| format!("    {axis}")));
+    }
+    let fallbacks: std::collections::BTreeSet<_> =
+        prepared.jobs.iter().filter_map(|job| job.load.as_ref().err()).collect();
+    lines.extend(
+        fallbacks
+            .into_iter()
+            .map(|reason| format!("  pgbench will run this in the isolated mode: {reason}")),
+    );
+
+    let (stop, bound) = match plan.measure.stop {
+        Stop::Rounds(rounds) => (format!("{rounds} rounds"), "about"),
+        Stop::Precision { precision, .. } => (format!("to a precision of {precision}"), "at most"),
+    };
+    lines.push(format!(
+        "Measuring: mode {}, {} layouts, {stop}",
+        plan.measure.mode, plan.measure.layouts
+    ));
+    let building = if build_seconds > 0 {
+        format!("about {} of building, then ", clock(build_seconds))
+    } else {
+        String::new()
+    };
+    lines.push(format!(
+        "Estimated time: {building}{bound} {} of measuring",
+        clock(plan.estimated_time().as_secs())
+    ));
+    Ok(lines)
+}

@@ -1,0 +1,97 @@
+//! `agent init` and `agent workloads`.
+
+use super::request::DEFAULT_SPEC;
+use super::terminal::say;
+use super::{Exit, print, report};
+use crate::fault::bad_input;
+use crate::files;
+use anyhow::Result;
+use patchbench_model::{Files, Workload, builtin};
+use std::path::PathBuf;
+
+const HEAD: &str = include_str!("templates/head.toml");
+const WORKLOADS: &str = include_str!("templates/workloads.toml");
+const MEASURE: &str = include_str!("templates/measure.toml");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write; by default here. A built-in's name stands for --workload
+    folder: Option<PathBuf>,
+    /// Copy this built-in's definition and files out, for editing
+    #[arg(long, value_name = "NAME")]
+    workload: Option<String>,
+    /// Unpack the spec, patches and scripts of a result file or a run's URL
+    #[arg(long, value_name = "RESULT", conflicts_with = "workload")]
+    from: Option<String>,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let (mut folder, mut workload) = (args.folder.clone(), args.workload.clone());
+    if workload.is_none() && args.from.is_none() {
+        let is_builtin = |folder: &mut PathBuf| {
+            !folder.exists() && builtin::names().contains(&&*folder.to_string_lossy())
+        };
+        workload = folder.take_if(is_builtin).map(|name| name.display().to_string());
+    }
+    let (spec, mut files) = match (&args.from, workload) {
+        (Some(result), _) => {
+            let plan = report::read_result(result)?
+                .plan
+                .ok_or_else(|| bad_input(format!("{result} holds samples but no spec")))?;
+            patchbench_intake::validate(&plan)?;
+            let (spec, files) = patchbench_intake::unplan(&plan);
+            (patchbench_intake::spec::to_toml(&spec), files)
+        }
+        (None, Some(name)) => {
+            let unknown = || {
+                bad_input(format!(
+                    "there is no built-in workload `{name}`; there are {}",
+                    builtin::names().join(", ")
+                ))
+            };
+            let (definition, workload) =
+                builtin::definition(&name).zip(builtin::get(&name)).ok_or_else(unknown)?;
+            ([HEAD, definition, MEASURE].join("\n"), workload.files)
+        }
+        (None, None) => ([HEAD, WORKLOADS, MEASURE].join("\n"), Files::new()),
+    };
+    files.insert(DEFAULT_SPEC.into(), spec.as_str().into());
+    let folder = folder.unwrap_or_else(|| ".".into());
+    if let Some(name) = files.keys().find(|name| folder.join(name).symlink_metadata().is_ok()) {
+        return Err(bad_input(format!(
+            "{} exists, and nothing was written; name another folder, as in `agent init new`",
+            folder.join(name).display()
+        )));
+    }
+    std::fs::create_dir_all(&folder)?;
+    for (name, content) in &files {
+        say(&format!("wrote {}", files::write(&folder, name, &content.0, false, None)?.display()));
+    }
+    Ok(Exit::Done)
+}
+
+pub fn list_workloads() -> Result<Exit> {
+    let describe = |workload: &Workload| {
+        let metrics: Vec<_> = workload
+            .metrics()
+            .into_iter()
+            .filter(|metric| metric.primary)
+            .map(|metric| metric.name)
+            .collect();
+        let axes: String = axes(workload).map(|axis| format!("    {axis}\n")).collect();
+        format!(
+            "{} ({})\n  {}\n{axes}",
+            workload.name,
+            metrics.join(", "),
+            workload.spec.description.as_deref().unwrap_or_default()
+        )
+    };
+    print(&builtin::all().iter().map(describe).collect::<Vec<_>>().join("\n"))
+}
+
+/// As `--axis` takes them.
+pub fn axes(workload: &Workload) -> impl Iterator<Item = String> {
+    workload.spec.axes.iter().map(|(axis, values)| {
+        format!("{axis}={}", values.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
+    })
+}

@@ -1,0 +1,100 @@
+//! The command line. Results go to standard output, all else to standard error.
+
+mod check;
+mod disk;
+mod doctor;
+mod init;
+mod push;
+mod report;
+mod request;
+mod run;
+mod terminal;
+
+use crate::fault;
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::Write;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  agent run --base 18 --patch v3.patch --workload copy   compare, with no spec
+  agent run --base 18 --patch thread.mbox --workload tpcb   every version in a mailbox
+  agent init && agent run                                the same from bench.toml
+  agent report result.json --format mail                 a message for the list
+  agent report samples.csv                               your own script's numbers
+
+Exit status: 0 done, 1 the run or part of it failed, 2 bad usage or input,
+3 a cell is slower under --fail-on slower.
+
+Environment: PATCHBENCH_CACHE, PATCHBENCH_SERVER, PATCHBENCH_TOKEN.";
+
+/// Is this PostgreSQL patch faster, where, and how sure are we?
+#[derive(Parser)]
+#[command(name = "agent", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build, measure and print the tables
+    Run(Box<run::Args>),
+    /// Validate a spec and apply its patches, without building
+    Check(Box<request::Request>),
+    /// Print the tables of a result file, a run's URL or a CSV of samples
+    Report(Box<report::Args>),
+    /// Upload a result; safe to repeat
+    Push(push::Args),
+    /// Say what on this host would block or disturb a run, and the fix
+    Doctor,
+    /// List the built-in workloads
+    Workloads,
+    /// Write a commented bench.toml, or copy out a built-in workload or a result's spec
+    Init(init::Args),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Slower = 3,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::main(&args),
+        Command::Check(request) => check::main(&request),
+        Command::Report(args) => report::main(&args),
+        Command::Push(args) => push::main(&args),
+        Command::Doctor => doctor::main(),
+        Command::Workloads => init::list_workloads(),
+        Command::Init(args) => init::main(&args),
+        Command::Completions { shell } => completions(shell),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+}
+
+fn complain(error: &anyhow::Error) -> Exit {
+    let failure = fault::failure(error);
+    terminal::say(format!("error: {}\n{}", failure.cause, failure.log).trim_end());
+    if fault::is_bad_input(error) { Exit::BadInput } else { Exit::Failed }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "agent", &mut script);
+    print(&String::from_utf8_lossy(&script))
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> Result<Exit> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Exit::Done),
+    }
+}

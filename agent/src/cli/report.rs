@@ -1,0 +1,219 @@
+//! `agent report`, and the flags that `agent run` shares with it.
+
+use super::terminal::say;
+use super::{Exit, disk, print};
+use crate::client::Client;
+use crate::fault::bad_input;
+use crate::files;
+use anyhow::Result;
+use patchbench_intake::csv;
+use patchbench_model::{Better, Percent, RunResult, limits};
+use patchbench_report::{Format, Options, Report, Style, Verdict, flame};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  agent report result.json --reference v1 --intervals
+  agent report http://127.0.0.1:8080/runs/ID --format mail
+  agent report loop.csv --columns variant,clients,value")]
+pub struct Args {
+    /// A result file, a run's URL, or a CSV of samples; - is standard input
+    result: String,
+    #[command(flatten)]
+    presentation: Presentation,
+    /// The column that names the variant [default: variant]
+    #[arg(long, value_name = "NAME", help_heading = "Reading a CSV")]
+    variant_column: Option<String>,
+    /// The column with the samples [default: value]
+    #[arg(long, value_name = "NAME", help_heading = "Reading a CSV")]
+    value_column: Option<String>,
+    /// The column that pairs samples [default: round]
+    #[arg(long, value_name = "NAME", help_heading = "Reading a CSV")]
+    round_column: Option<String>,
+    /// A column that is not an axis; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading a CSV")]
+    ignore_column: Vec<String>,
+    /// The columns' names, for a file with no header
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "Reading a CSV")]
+    columns: Vec<String>,
+    /// higher or lower
+    #[arg(long, help_heading = "Reading a CSV")]
+    better: Option<Better>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Presentation {
+    /// text, markdown, csv, json or mail
+    #[arg(long, default_value_t)]
+    format: Format,
+    /// matrix, versions or diff; the default suits the data
+    #[arg(long)]
+    style: Option<Style>,
+    /// The variant that the others are compared with; by default the base
+    #[arg(long, value_name = "NAME")]
+    reference: Option<String>,
+    /// Show this metric, such as p99, instead of the main ones
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// The axes that run down the table
+    #[arg(long, value_name = "AXES", value_delimiter = ',')]
+    row_axes: Vec<String>,
+    /// The axes that run across it
+    #[arg(long, value_name = "AXES", value_delimiter = ',')]
+    column_axes: Vec<String>,
+    /// Add each ratio's bounds
+    #[arg(long)]
+    intervals: bool,
+    /// Add CPU time, WAL, I/O, waits, memory and differing plans
+    #[arg(long)]
+    evidence: bool,
+    /// Smaller differences count as "same" [default: 2%]
+    #[arg(long, value_name = "PERCENT")]
+    pub margin: Option<Percent>,
+    /// With --format mail: the message to answer
+    #[arg(long, value_name = "MESSAGE-ID")]
+    in_reply_to: Option<String>,
+    /// Write a profiled run's flame graphs into this folder
+    #[arg(long, value_name = "DIR")]
+    flame_graphs: Option<PathBuf>,
+    /// Exit with status 3 where a cell is slower
+    #[arg(long, value_name = "VERDICT", value_parser = ["slower"])]
+    fail_on: Option<String>,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let bytes = read(&args.result)?;
+    let result = if bytes
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(&bytes)
+        .trim_ascii_start()
+        .starts_with(b"{")
+    {
+        parse(&args.result, &bytes)?
+    } else {
+        let options = csv::Options {
+            variant_column: args.variant_column.clone(),
+            value_column: args.value_column.clone(),
+            round_column: args.round_column.clone(),
+            ignore_columns: args.ignore_column.clone(),
+            columns: args.columns.clone(),
+            better: args.better,
+        };
+        csv::read(
+            &Path::new(&args.result).file_name().unwrap_or_default().to_string_lossy(),
+            &bytes,
+            &options,
+        )?
+    };
+    let exit =
+        args.presentation.show(&result, Some(args.result.clone()).filter(|name| is_url(name)))?;
+    // Reporting on a failed run succeeds, unless it serves as a gate.
+    Ok(if args.presentation.fail_on.is_some() { exit } else { Exit::Done })
+}
+
+pub fn read_result(name: &str) -> Result<RunResult> {
+    parse(name, &read(name)?)
+}
+
+fn is_url(name: &str) -> bool {
+    name.starts_with("http://") || name.starts_with("https://")
+}
+
+fn read(name: &str) -> Result<Vec<u8>> {
+    if is_url(name) {
+        Client::result_at(name)
+    } else {
+        disk::read(Path::new(name), limits::RESULT_BYTES)
+    }
+}
+
+fn parse(name: &str, bytes: &[u8]) -> Result<RunResult> {
+    RunResult::parse(bytes).map_err(|error| bad_input(format!("{name}: {error}")))
+}
+
+impl Presentation {
+    fn options(&self, link: Option<String>) -> Options {
+        Options {
+            style: self.style,
+            reference: self.reference.clone(),
+            metric: self.metric.clone(),
+            rows: self.row_axes.clone(),
+            columns: self.column_axes.clone(),
+            intervals: self.intervals,
+            evidence: self.evidence,
+            margin: self.margin,
+            link,
+            in_reply_to: self.in_reply_to.clone(),
+        }
+    }
+
+    /// Finds a mistyped name before the run instead of after it.
+    pub fn check(&self, empty: &RunResult) -> Result<()> {
+        let mut options = self.options(None);
+        // The base may yet be named after its version.
+        if empty.plan.as_ref().is_some_and(|plan| plan.name_base_by_version) {
+            options
+                .reference
+                .take_if(|name| name.starts_with(|first: char| first.is_ascii_digit()));
+        }
+        Report::new(empty, &options).map(drop).map_err(bad_input)
+    }
+
+    pub fn show(&self, result: &RunResult, link: Option<String>) -> Result<Exit> {
+        let report = Report::new(result, &self.options(link)).map_err(bad_input)?;
+        print(&report.render(self.format))?;
+        // The report holds them too, but a program may be reading that.
+        if matches!(self.format, Format::Csv | Format::Json)
+            || !std::io::IsTerminal::is_terminal(&std::io::stdout())
+        {
+            report.warnings.iter().for_each(|warning| {
+                say(&format!("warning: {} {}", warning.message, warning.remedy))
+            });
+        }
+        if let Some(folder) = &self.flame_graphs {
+            write_flame_graphs(result, self.reference.as_deref(), folder)?;
+        } else if result.evidence.iter().any(|evidence| !evidence.profile.is_empty()) {
+            say("for the flame graphs, report with: --flame-graphs DIR");
+        }
+        Ok(match (self.fail_on.is_some() && report.any(Verdict::Slower), result.has_failures()) {
+            (true, _) => Exit::Slower,
+            (_, true) => Exit::Failed,
+            _ => Exit::Done,
+        })
+    }
+}
+
+fn write_flame_graphs(result: &RunResult, reference: Option<&str>, folder: &Path) -> Result<()> {
+    let design = &result.design;
+    let reference =
+        design.variants.iter().position(|name| Some(name.as_str()) == reference).unwrap_or(0);
+    let profiles: Vec<_> =
+        result.evidence.iter().filter(|evidence| !evidence.profile.is_empty()).collect();
+    if profiles.is_empty() {
+        return Err(bad_input("this run has no profiles to draw; measure with --profile"));
+    }
+    std::fs::create_dir_all(folder)?;
+    let write = |title: &str, svg: String| {
+        let name: String = title
+            .chars()
+            .map(|it| if it.is_alphanumeric() || "=._".contains(it) { it } else { '-' })
+            .collect();
+        files::replace(
+            &folder.join(format!("{}.svg", &name[..name.floor_char_boundary(240)])),
+            svg.as_bytes(),
+        )
+    };
+    for after in &profiles {
+        let title = format!("{} {}", design.cells[after.cell], design.variants[after.variant]);
+        write(&title, flame::graph(&title, &after.profile))?;
+        if let Some(before) = profiles.iter().find(|before| {
+            (before.cell, before.variant) == (after.cell, reference) && after.variant != reference
+        }) {
+            let title = format!("{title} against {}", design.variants[reference]);
+            write(&title, flame::differential(&title, &before.profile, &after.profile))?;
+        }
+    }
+    say(&format!("flame graphs: {}", folder.display()));
+    Ok(())
+}

@@ -1,0 +1,264 @@
+//! From a spec file, flags or both to a plan.
+
+use super::disk::{self, Disk};
+use crate::fault::bad_input;
+use crate::source::is_remote;
+use anyhow::Result;
+use patchbench_intake::{self as intake, Selection};
+use patchbench_model::spec::{BaseSpec, VariantSpec, WorkloadSpec};
+use patchbench_model::value::List;
+use patchbench_model::{Layouts, Mode, Percent, Plan, Span, Spec, Value, limits};
+use std::path::{Path, PathBuf};
+
+pub const DEFAULT_SPEC: &str = "bench.toml";
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// The spec; by default ./bench.toml, unless --base is given
+    spec: Option<PathBuf>,
+
+    /// A release number, master, a tarball, a source tree, an install or REPO#REF
+    #[arg(long, value_name = "SOURCE", help_heading = "What to compare")]
+    base: Option<String>,
+    /// A patch, folder, archive or mail; repeatable. Each version in them becomes a variant
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "What to compare")]
+    patch: Vec<String>,
+    /// A branch of the base's repository as a variant; repeatable. Without #REF, the base is its merge base
+    #[arg(long, value_name = "REF", help_heading = "What to compare")]
+    branch: Vec<String>,
+    /// Only the base and this variant; repeatable
+    #[arg(long, value_name = "NAME", help_heading = "What to compare")]
+    variant: Vec<String>,
+    /// Add a copy of the base, to measure the host's noise
+    #[arg(long, help_heading = "What to compare")]
+    control: bool,
+    /// Measure a series cumulatively, patch by patch
+    #[arg(long, help_heading = "What to compare")]
+    each_patch: bool,
+    /// One of the spec's workloads, a built-in, or a pgbench script; repeatable
+    #[arg(long, value_name = "NAME", help_heading = "What to compare")]
+    workload: Vec<String>,
+    /// An axis's values, as in rows=10,1000; repeatable
+    #[arg(long, value_name = "AXIS=VALUES", help_heading = "What to compare")]
+    axis: Vec<String>,
+    /// The report's title
+    #[arg(long, help_heading = "What to compare")]
+    title: Option<String>,
+    /// The mailing-list thread's link or the commitfest number
+    #[arg(long, help_heading = "What to compare")]
+    thread: Option<String>,
+
+    /// A fixed number of rounds, instead of a precision
+    #[arg(long, value_name = "N", conflicts_with_all = ["precision", "budget"], help_heading = "How to measure")]
+    rounds: Option<u32>,
+    /// Stop a cell at this half-width, or once its verdict is clear [default: 1%]
+    #[arg(long, value_name = "PERCENT", help_heading = "How to measure")]
+    precision: Option<Percent>,
+    /// Stop after this much measuring [default: 10m]
+    #[arg(long, value_name = "T", help_heading = "How to measure")]
+    budget: Option<Span>,
+    /// The length of one trial; the default suits the mode
+    #[arg(long, value_name = "T", help_heading = "How to measure")]
+    duration: Option<Span>,
+    /// auto, paired or isolated
+    #[arg(long, value_name = "M", help_heading = "How to measure")]
+    mode: Option<Mode>,
+    /// shuffled, for a new link order each round, or fixed
+    #[arg(long, help_heading = "How to measure")]
+    layouts: Option<Layouts>,
+    /// Seeds the orders, layouts and random streams [default: 1]
+    #[arg(long, value_name = "N", help_heading = "How to measure")]
+    seed: Option<u64>,
+    /// Pin the clients to these CPUs, as in 0,1
+    #[arg(long, value_name = "CPUS", value_delimiter = ',', help_heading = "How to measure")]
+    client_cpus: Vec<usize>,
+    /// Pin the servers to these CPUs
+    #[arg(long, value_name = "CPUS", value_delimiter = ',', help_heading = "How to measure")]
+    server_cpus: Vec<usize>,
+
+    /// Profile each variant with perf
+    #[arg(long, help_heading = "Evidence")]
+    profile: bool,
+    /// Run `make check` on each variant, with and without assertions
+    #[arg(long, help_heading = "Evidence")]
+    check: bool,
+    /// Count the server's log lines that match; repeatable
+    #[arg(long, value_name = "REGEX", help_heading = "Evidence")]
+    log_pattern: Vec<String>,
+}
+
+pub struct Planned {
+    /// With the flags merged in.
+    pub spec: Spec,
+    /// The spec file as written.
+    pub text: Option<String>,
+    pub plan: Plan,
+    /// What the plan's paths are relative to.
+    pub origin: PathBuf,
+}
+
+impl Request {
+    pub fn plan(&self) -> Result<Planned> {
+        let path = self.spec_path()?;
+        let name = path.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
+        let bytes = path.as_ref().map(|path| disk::read(path, limits::SPEC_BYTES)).transpose()?;
+        let mut spec = bytes
+            .as_ref()
+            .map(|bytes| intake::spec::parse(&name, bytes))
+            .transpose()?
+            .unwrap_or_default();
+        let text = bytes.map(|bytes| intake::text::decode(&name, &bytes)).transpose()?;
+
+        let here = std::env::current_dir()?;
+        let folder = path
+            .as_ref()
+            .and_then(|path| path.parent())
+            .filter(|folder| !["", "."].contains(&&*folder.to_string_lossy()));
+        // A flag's path is relative to where the user stands, a spec's to the spec.
+        let flag_path =
+            |path: &str| folder.map_or(path.to_owned(), |_| here.join(path).display().to_string());
+        let selection = self.merge_into(&mut spec, &flag_path)?;
+        let origin = folder.map_or(here.clone(), |folder| here.join(folder));
+        let plan =
+            intake::plan(&spec, &Disk(origin.clone()), &selection).map_err(
+                |error| match &text {
+                    Some(text) => intake::spec::locate(error, &name, text),
+                    None => error,
+                },
+            )?;
+        Ok(Planned { spec, text, plan, origin })
+    }
+
+    fn spec_path(&self) -> Result<Option<PathBuf>> {
+        match &self.spec {
+            Some(folder) if folder.is_dir() => Ok(Some(folder.join(DEFAULT_SPEC))),
+            Some(path) => Ok(Some(path.clone())),
+            None if self.base.is_some() => Ok(None),
+            None if Path::new(DEFAULT_SPEC).exists() => Ok(Some(DEFAULT_SPEC.into())),
+            None => Err(bad_input(
+                "there is no bench.toml here; write one with `agent init`, or try: agent run --base 18 --patch FILE --workload copy",
+            )),
+        }
+    }
+
+    fn merge_into(&self, spec: &mut Spec, flag_path: &dyn Fn(&str) -> String) -> Result<Selection> {
+        if let Some(base) = &self.base {
+            let BaseSpec { patches, configure, cflags, settings, env, .. } =
+                std::mem::take(&mut spec.base);
+            spec.base = BaseSpec {
+                patches,
+                configure,
+                cflags,
+                settings,
+                env,
+                ..source(base, !self.branch.is_empty(), flag_path)?
+            };
+        }
+        let patched = (!self.patch.is_empty()).then(|| {
+            (
+                "patched",
+                VariantSpec {
+                    patches: List(self.patch.iter().map(|path| flag_path(path)).collect()),
+                    ..Default::default()
+                },
+            )
+        });
+        let branches = self.branch.iter().map(|branch| {
+            (branch.as_str(), VariantSpec { git_ref: Some(branch.clone()), ..Default::default() })
+        });
+        for (name, variant) in branches.chain(patched) {
+            if spec.variants.insert(name.into(), variant).is_some() {
+                return Err(bad_input(format!(
+                    "there is already a variant `{name}`; rename it in the spec, or drop the flag"
+                )));
+            }
+        }
+        let mut workloads = self.workload.clone();
+        for name in workloads
+            .iter_mut()
+            .filter(|name| name.contains(['.', '/']) && Path::new(name).is_file())
+        {
+            let script = flag_path(name);
+            *name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into();
+            spec.workloads.push(WorkloadSpec {
+                name: Some(name.clone()),
+                script: Some(script),
+                ..Default::default()
+            });
+        }
+        spec.title = self.title.clone().or(spec.title.take());
+        spec.thread = self.thread.clone().map(Value::Text).or(spec.thread.take());
+        self.merge_measure(spec);
+        spec.evidence.profile |= self.profile;
+        spec.evidence.check |= self.check;
+        spec.evidence.log_patterns.0.extend(self.log_pattern.iter().cloned());
+        let axes =
+            self.axis.iter().map(|flag| intake::spec::axis(flag)).collect::<Result<_, _>>()?;
+        Ok(Selection { variants: self.variant.clone(), workloads, axes })
+    }
+
+    fn merge_measure(&self, spec: &mut Spec) {
+        let measure = &mut spec.measure;
+        if self.rounds.is_some() {
+            (measure.rounds, measure.precision, measure.budget) = (self.rounds, None, None);
+        } else if self.precision.is_some() || self.budget.is_some() {
+            (measure.rounds, measure.precision, measure.budget) =
+                (None, self.precision.or(measure.precision), self.budget.or(measure.budget));
+        }
+        measure.duration = self.duration.or(measure.duration);
+        measure.mode = self.mode.or(measure.mode);
+        measure.layouts = self.layouts.or(measure.layouts);
+        measure.seed = self.seed.or(measure.seed);
+        measure.control |= self.control;
+        measure.each_patch |= self.each_patch;
+        for (cpus, flag) in [
+            (&mut measure.client_cpus, &self.client_cpus),
+            (&mut measure.server_cpus, &self.server_cpus),
+        ] {
+            if !flag.is_empty() {
+                *cpus = List(flag.clone());
+            }
+        }
+    }
+}
+
+/// What `--base` stands for.
+fn source(word: &str, has_branches: bool, flag_path: &dyn Fn(&str) -> String) -> Result<BaseSpec> {
+    let address =
+        |word: &str| Some(if is_remote(word) { word.to_owned() } else { flag_path(word) });
+    let (path, mut base) = (Path::new(word), BaseSpec::default());
+    match word.rsplit_once('#').filter(|_| !path.exists()) {
+        Some((repository, git_ref)) => {
+            (base.git, base.git_ref) =
+                (address(repository).filter(|_| !repository.is_empty()), Some(git_ref.into()))
+        }
+        None if word == "master" || (word.starts_with("REL_") && !path.exists()) => {
+            base.git_ref = Some(word.into())
+        }
+        None if word.starts_with(|first: char| first.is_ascii_digit())
+            && !word.contains('/')
+            && !word.contains(".t") =>
+        {
+            base.release = Some(Value::Text(word.into()))
+        }
+        None if path.is_file()
+            || (is_remote(word) && (word.contains(".tar") || word.ends_with(".tgz"))) =>
+        {
+            base.tarball = address(word)
+        }
+        None if is_remote(word)
+            || (path.is_dir() && has_branches)
+            || path.join("objects").is_dir() =>
+        {
+            base.git = address(word)
+        }
+        None if path.join("bin/postgres").exists() => base.install = address(word),
+        None if path.is_dir() => base.dir = address(word),
+        None => {
+            return Err(bad_input(format!(
+                "--base {word} is no release number, `master`, tarball, source tree, install or REPO#REF"
+            )));
+        }
+    }
+    Ok(base)
+}

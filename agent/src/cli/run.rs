@@ -1,0 +1,145 @@
+//! `agent run`.
+
+use super::report::Presentation;
+use super::request::{Planned, Request};
+use super::terminal::{self, say};
+use super::{Exit, complain, disk, push};
+use crate::client::Client;
+use crate::context::Context;
+use crate::fault::{self, bad_input};
+use crate::journal::{Journal, Recorder};
+use crate::{runner, source};
+use anyhow::Result;
+use jiff::Timestamp;
+use patchbench_model::result::ResultError;
+use patchbench_model::{Event, RunId, RunResult, Status, limits};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  agent run --variant v3
+  agent run --base 18 --patch v3.patch --workload copy --axis rows=10,1000
+  agent run --base ~/postgres --branch my-work --workload select-only --control")]
+pub struct Args {
+    #[command(flatten)]
+    request: Request,
+    /// The result file; by default under the cache
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    out: Option<PathBuf>,
+    /// Upload the result here, with the token in PATCHBENCH_TOKEN
+    #[arg(long, value_name = "URL", env = "PATCHBENCH_SERVER", help_heading = "Output")]
+    server: Option<String>,
+    #[command(flatten)]
+    presentation: Presentation,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let client = args
+        .server
+        .as_deref()
+        .filter(|address| !address.is_empty())
+        .map(Client::for_writing)
+        .transpose()?;
+    let Planned { text, mut plan, origin, .. } = args.request.plan()?;
+    plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
+    let now = Timestamp::now();
+    let mut result = RunResult::begin(RunId::new(now, rand::random()), now, text, plan.clone());
+    args.presentation.check(&result)?;
+
+    let context = terminal::context(origin)?;
+    let pin = source::pin(&context, &plan)?;
+    let path = result_path(&context, args.out.as_deref(), &result.id)?;
+    let mut journal =
+        Journal::create(&path, &result).map_err(|error| bad_input(format!("{error:#}")))?;
+    context.observer.log(&format!("result: {}", path.display()));
+    let mut recorder = Recorder::new(&mut result, &mut journal);
+    let outcome =
+        runner::run(&context, &plan, &pin, &command_line(std::env::args_os()), &mut recorder);
+    let finished =
+        recorder.record(Event::Finished { status: fault::status(&outcome), at: Timestamp::now() });
+    let saved = finished.and_then(|()| journal.close(&result));
+    drop(context);
+
+    let is_worth_pushing =
+        result.status != Status::Interrupted && !outcome.as_ref().is_err_and(fault::is_bad_input);
+    let pushed = client
+        .filter(|_| is_worth_pushing)
+        .map(|client| push::push(&client, &result, &path))
+        .transpose();
+    let shown = match result.trials.is_empty() {
+        true => Ok(Exit::Failed),
+        false => args.presentation.show(&result, pushed.as_ref().ok().cloned().flatten()),
+    };
+    let errors = [outcome.err(), saved.err(), pushed.err()];
+    let exits: Vec<_> = errors.iter().flatten().map(complain).collect();
+    if !result.trials.is_empty() {
+        say(&format!("to see it again: agent report {}", quoted(&path.to_string_lossy())));
+    }
+    shown.map(|exit| exits.first().copied().unwrap_or(exit))
+}
+
+/// An earlier result may be replaced, but no other file.
+fn result_path(context: &Context, chosen: Option<&Path>, id: &RunId) -> Result<PathBuf> {
+    let Some(path) = chosen else {
+        return Ok(context.cache.folder("results")?.join(format!("{id}.json")));
+    };
+    let is_replaceable = |bytes: Vec<u8>| {
+        bytes.is_empty() || !matches!(RunResult::parse(&bytes), Err(ResultError::NotAResult))
+    };
+    if path.exists() && !(path.is_file() && is_replaceable(disk::read(path, limits::RESULT_BYTES)?))
+    {
+        return Err(bad_input(format!(
+            "{} exists and is not a result; give --out another name",
+            path.display()
+        )));
+    }
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    Ok(path.into())
+}
+
+/// The command that repeats the run, less where its output went.
+fn command_line(args: impl Iterator<Item = std::ffi::OsString>) -> String {
+    let mut args = args.skip(1).map(|arg| arg.to_string_lossy().into_owned());
+    let mut words = vec!["agent".to_owned()];
+    while let Some(arg) = args.next() {
+        match arg.split('=').next() {
+            Some("--out" | "--server" | "--format" | "--flame-graphs" | "--in-reply-to") => {
+                drop((!arg.contains('=')).then(|| args.next()))
+            }
+            _ => words.push(quoted(&arg)),
+        }
+    }
+    words.join(" ")
+}
+
+pub fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty()
+        && word.chars().all(|it| it.is_ascii_alphanumeric() || "-_./=,:%@+".contains(it));
+    if is_plain {
+        word.into()
+    } else {
+        shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_repeat_command_keeps_only_what_shapes_the_run() {
+        let args = [
+            "/bin/agent",
+            "run",
+            "--out",
+            "r.json",
+            "--patch",
+            "my fix.patch",
+            "--server=http://x",
+            "--axis",
+            "rows=10,100",
+        ];
+        assert_eq!(
+            super::command_line(args.into_iter().map(Into::into)),
+            "agent run --patch 'my fix.patch' --axis rows=10,100"
+        );
+    }
+}

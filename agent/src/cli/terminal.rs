@@ -1,0 +1,87 @@
+//! Progress on standard error: a bar on a terminal, and a line now and then in a log.
+
+use crate::cache::Cache;
+use crate::context::{Cancel, Context, Observer};
+use crate::launcher::Confinement;
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use patchbench_model::Progress;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// Between lines about rounds, where there is no terminal.
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
+
+/// The context of a command that the host's own user typed. The bar goes when it is dropped.
+pub fn context(origin: PathBuf) -> Result<Context> {
+    let bar = ProgressBar::new(1000).with_finish(indicatif::ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let terminal = Arc::new(Terminal { bar, last_line: Mutex::new(None) });
+    Context::new(
+        Cache::from_env()?,
+        origin,
+        Confinement::Unprivileged,
+        Cancel::on_signals()?,
+        terminal,
+    )
+}
+
+/// Patches and servers write some of this, so their control characters stay out of the terminal.
+pub fn say(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+}
+
+pub fn printable(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "?")
+}
+
+pub fn clock(seconds: u64) -> String {
+    match seconds {
+        0..90 => format!("{seconds} s"),
+        90..5400 => format!("{} min", (seconds + 30) / 60),
+        _ => format!("{:.1} h", seconds as f64 / 3600.0),
+    }
+}
+
+struct Terminal {
+    bar: ProgressBar,
+    last_line: Mutex<Option<Instant>>,
+}
+
+impl Observer for Terminal {
+    fn progress(&self, progress: Progress) {
+        let left = progress.seconds_left.map(|seconds| format!("{} left", clock(seconds)));
+        let message = [Some(progress.step.clone()), left, progress.cell]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", ");
+        let template = if progress.fraction.is_some() {
+            "[{bar:16}] {wide_msg}"
+        } else {
+            "{spinner} {elapsed} {wide_msg}"
+        };
+        self.bar.set_style(
+            ProgressStyle::with_template(template)
+                .expect("the template is valid")
+                .progress_chars("=> "),
+        );
+        self.bar.set_position((progress.fraction.unwrap_or(0.0) * 1000.0) as u64);
+        self.bar.set_message(printable(&message));
+        if self.bar.is_hidden()
+            && let Ok(mut last_line) = self.last_line.lock()
+            && (progress.fraction.is_none()
+                || (progress.step.starts_with("round")
+                    && last_line.is_none_or(|at| at.elapsed() > LINE_INTERVAL)))
+        {
+            say(&message);
+            *last_line = progress.fraction.map(|_| Instant::now());
+        }
+    }
+
+    fn log(&self, line: &str) {
+        self.bar.suspend(|| say(line));
+    }
+}

@@ -1,0 +1,103 @@
+//! The agent's own questions to a server.
+
+use super::{Cluster, DATABASE, PLUMBING, USER};
+use anyhow::{Context, Result};
+use std::collections::BTreeMap;
+use std::time::Duration;
+use tokio::runtime::Runtime;
+
+/// A patched server may never answer.
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Monitor {
+    client: tokio_postgres::Client,
+    runtime: Runtime,
+}
+
+impl Monitor {
+    /// Sees what the workload's clients see.
+    pub fn beside_clients(cluster: &Cluster) -> Result<Self> {
+        Self::connect(cluster, DATABASE)
+    }
+
+    /// In another database, so that its process is told apart from theirs.
+    pub fn apart(cluster: &Cluster) -> Result<Self> {
+        Self::connect(cluster, "template1")
+    }
+
+    fn connect(cluster: &Cluster, database: &str) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let mut config = tokio_postgres::Config::new();
+        config.host_path(cluster.sockets.path()).user(USER).dbname(database);
+        let (client, connection) = answer(&runtime, config.connect(tokio_postgres::NoTls))?;
+        runtime.spawn(connection);
+        Ok(Self { client, runtime })
+    }
+
+    /// The rows of one statement whose columns are all text.
+    pub fn rows(&self, sql: &str) -> Result<Vec<Vec<String>>> {
+        let rows = answer(&self.runtime, self.client.query_typed(sql, &[]))?;
+        let cell = |row: &tokio_postgres::Row, column| {
+            Ok(row.try_get::<_, Option<String>>(column)?.unwrap_or_default())
+        };
+        rows.iter().map(|row| (0..row.len()).map(|column| cell(row, column)).collect()).collect()
+    }
+
+    pub fn value(&self, sql: &str) -> Result<String> {
+        self.rows(sql)?.into_iter().flatten().next().with_context(|| format!("no answer to {sql}"))
+    }
+
+    /// The settings that differ from initdb's, and for each that was asked for and did not take, why.
+    pub fn settings(
+        &self,
+        asked: &BTreeMap<String, String>,
+    ) -> Result<(BTreeMap<String, String>, Vec<String>)> {
+        let changed = self.rows(
+            "SELECT lower(name), current_setting(name), source FROM pg_settings
+             WHERE source IN ('command line', 'database', 'user', 'database user', 'global') OR sourcefile LIKE '%.auto.conf'",
+        )?;
+        let is_plumbing = |name: &str| {
+            name == "unix_socket_directories" || PLUMBING.iter().any(|(fixed, _)| *fixed == name)
+        };
+        let mut settings: BTreeMap<_, _> = changed
+            .iter()
+            .filter(|row| !is_plumbing(&row[0]))
+            .map(|row| (row[0].clone(), row[1].clone()))
+            .collect();
+        let mut problems = Vec::new();
+        for (name, value) in asked {
+            let name = name.to_lowercase();
+            match changed.iter().find(|row| row[0] == name) {
+                Some(_) if is_plumbing(&name) => {
+                    problems.push(format!("{name} is set by patchbench itself"))
+                }
+                Some(row) if row[2] != "command line" => problems.push(format!(
+                    "{name} is {}, not {value}, because the {} sets it",
+                    row[1], row[2]
+                )),
+                Some(_) => {}
+                None => {
+                    let shown = self.value(&format!(
+                        "SELECT current_setting('{}', true)",
+                        name.replace('\'', "''")
+                    ))?;
+                    if name.contains('.') && !name.starts_with("plpgsql.") {
+                        problems
+                            .push(format!("no module that is loaded at connection defines {name}"));
+                    }
+                    settings.insert(name, shown);
+                }
+            }
+        }
+        Ok((settings, problems))
+    }
+}
+
+fn answer<T>(
+    runtime: &Runtime,
+    request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<T> {
+    let answered = runtime.block_on(async { tokio::time::timeout(TIMEOUT, request).await });
+    Ok(answered
+        .with_context(|| format!("the server did not answer within {} s", TIMEOUT.as_secs()))??)
+}

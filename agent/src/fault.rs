@@ -1,0 +1,46 @@
+//! The errors that callers tell apart. All others just fail the run.
+
+use patchbench_model::{Failure, Status};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("{0}")]
+    BadInput(String),
+    #[error("interrupted")]
+    Cancelled,
+    /// A child process failed, and its output says why.
+    #[error("{}", .0.cause)]
+    Logged(Failure),
+}
+
+pub fn bad_input(message: impl ToString) -> anyhow::Error {
+    Fault::BadInput(message.to_string()).into()
+}
+
+pub fn logged(cause: impl Into<String>, log: impl Into<String>) -> anyhow::Error {
+    Fault::Logged(Failure { cause: cause.into(), log: log.into() }).into()
+}
+
+pub fn is_bad_input(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Fault::BadInput(_)))
+        || error.is::<patchbench_intake::Error>()
+}
+
+/// The error as data: its first line is the cause, and further lines join the log.
+pub fn failure(error: &anyhow::Error) -> Failure {
+    let message = format!("{error:#}");
+    let (cause, rest) = message.split_once('\n').unwrap_or((&message, ""));
+    let log = match error.downcast_ref() {
+        Some(Fault::Logged(failure)) => failure.log.as_str(),
+        _ => "",
+    };
+    Failure { cause: cause.into(), log: format!("{rest}\n{log}").trim_matches('\n').into() }
+}
+
+pub fn status(outcome: &anyhow::Result<()>) -> Status {
+    match outcome {
+        Ok(()) => Status::Done,
+        Err(error) if matches!(error.downcast_ref(), Some(Fault::Cancelled)) => Status::Interrupted,
+        Err(error) => Status::Failed(failure(error)),
+    }
+}

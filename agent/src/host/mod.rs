@@ -1,0 +1,66 @@
+//! The machine that the agent runs on.
+
+pub mod capacity;
+pub mod doctor;
+pub mod load;
+pub mod lock;
+pub mod process;
+pub mod tools;
+
+use patchbench_model::Host;
+
+pub fn describe() -> Host {
+    let system = rustix::system::uname();
+    let cpu = |key| field(&read("/proc/cpuinfo")?, key).map(str::to_owned);
+    let os = read("/etc/os-release").and_then(|text| {
+        Some(
+            text.lines()
+                .find_map(|line| line.strip_prefix("PRETTY_NAME="))?
+                .trim_matches('"')
+                .to_owned(),
+        )
+    });
+    let switch = |path| Some(read(path)? == "1");
+    Host {
+        name: system.nodename().to_string_lossy().into(),
+        cpu: cpu("model name").unwrap_or_else(|| system.machine().to_string_lossy().into()),
+        cores: cores(),
+        memory_bytes: memory("MemTotal").unwrap_or(0),
+        kernel: format!("Linux {}", system.release().to_string_lossy()),
+        os: os.unwrap_or_default(),
+        governor: read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
+        turbo: switch("/sys/devices/system/cpu/intel_pstate/no_turbo")
+            .map(|off| !off)
+            .or_else(|| switch("/sys/devices/system/cpu/cpufreq/boost")),
+    }
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The CPUs that the agent may use.
+pub fn cpus() -> Vec<usize> {
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap_or_default();
+    (0..rustix::thread::CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu)).collect()
+}
+
+fn memory(key: &str) -> Option<u64> {
+    Some(number(&read("/proc/meminfo")?, key)? * 1024)
+}
+
+fn read(path: impl AsRef<std::path::Path>) -> Option<String> {
+    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).trim().to_owned())
+}
+
+/// The value on the line `key: value`.
+fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.lines()
+        .filter_map(|line| line.split_once(':'))
+        .find(|(name, _)| name.trim() == key)
+        .map(|(_, value)| value.trim())
+}
+
+fn number(text: &str, key: &str) -> Option<u64> {
+    field(text, key)?.split(' ').next()?.parse().ok()
+}

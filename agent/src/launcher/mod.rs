@@ -1,0 +1,315 @@
+//! Starts every child process: with a clean environment, unprivileged, and never outliving the agent.
+
+pub mod guard;
+mod sandbox;
+
+use crate::context::Cancel;
+use crate::fault::logged;
+use crate::files;
+use anyhow::{Context, Result};
+use guard::Orders;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+/// How much of a child's output is read at most: its end.
+pub const OUTPUT_LIMIT: u64 = 32 << 20;
+
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct User {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confinement {
+    /// Children run as the agent's user or, under root, as `nobody`.
+    Unprivileged,
+    /// They also lose the network and all files but the system's and their run's.
+    Sandboxed,
+}
+
+pub struct Launcher {
+    user: Option<User>,
+    confinement: Confinement,
+    cancel: Cancel,
+}
+
+impl Launcher {
+    pub fn new(confinement: Confinement, cancel: Cancel) -> Result<Self> {
+        let user = rustix::process::geteuid().is_root().then(unprivileged_user).transpose()?;
+        Ok(Self { user, confinement, cancel })
+    }
+
+    /// The user that children run as, where it is not the agent's.
+    pub fn user(&self) -> Option<User> {
+        self.user
+    }
+
+    /// Why bubblewrap does not work here, if it does not.
+    pub fn try_sandbox() -> Result<()> {
+        let launcher = Self::new(Confinement::Sandboxed, Cancel::default())?;
+        launcher.subject("true", Path::new("/usr")).run("start bubblewrap").map(drop)
+    }
+
+    /// Code under test, or code that it or a spec can influence. It starts in `folder`.
+    pub fn subject(&self, program: impl AsRef<OsStr>, folder: &Path) -> Launch<'_> {
+        let fixed = [("LC_ALL", "C"), ("HOME", "/nonexistent")]
+            .map(|(name, value)| (name.into(), value.into()));
+        Launch {
+            launcher: self,
+            is_subject: true,
+            command: vec![program.as_ref().into()],
+            env: fixed.into_iter().chain(path()).collect(),
+            folder: folder.into(),
+            readable: Vec::new(),
+            writable: Vec::new(),
+            cpus: Vec::new(),
+            is_postmaster: false,
+            timeout: None,
+        }
+    }
+
+    /// A tool that reads what subjects made: confined like them where they are sandboxed.
+    pub fn analyst(&self, program: &str, folder: &Path) -> Launch<'_> {
+        match self.confinement {
+            Confinement::Sandboxed => self.subject(program, folder).reads(folder),
+            Confinement::Unprivileged => self.tool(program).in_folder(folder),
+        }
+    }
+
+    /// A tool that acts for the agent's owner, such as git: with their files, network and proxies.
+    pub fn tool(&self, program: impl AsRef<OsStr>) -> Launch<'_> {
+        let withheld = ["PATCHBENCH_", "PG", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+        let env = std::env::vars_os().filter(|(name, _)| {
+            !withheld.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+        });
+        Launch { is_subject: false, env: env.collect(), ..self.subject(program, Path::new("/")) }
+            .env("LC_ALL", "C")
+    }
+}
+
+fn path() -> Option<(OsString, OsString)> {
+    Some(("PATH".into(), std::env::var_os("PATH")?))
+}
+
+fn unprivileged_user() -> Result<User> {
+    let name = std::env::var("PATCHBENCH_USER").unwrap_or_else(|_| "nobody".into());
+    let user = uzers::get_user_by_name(&name).filter(|user| user.uid() != 0);
+    let user = user.with_context(|| {
+        format!(
+            "PostgreSQL refuses root, and `{name}` is no ordinary user; name one in PATCHBENCH_USER"
+        )
+    })?;
+    Ok(User { uid: user.uid(), gid: user.primary_group_id() })
+}
+
+#[must_use]
+pub struct Launch<'a> {
+    launcher: &'a Launcher,
+    is_subject: bool,
+    command: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+    folder: PathBuf,
+    readable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    cpus: Vec<usize>,
+    is_postmaster: bool,
+    timeout: Option<Duration>,
+}
+
+impl Launch<'_> {
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.envs([(name, value)])
+    }
+
+    pub fn envs(
+        mut self,
+        pairs: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        self.env.extend(
+            pairs.into_iter().map(|(name, value)| (name.as_ref().into(), value.as_ref().into())),
+        );
+        self
+    }
+
+    pub fn in_folder(mut self, folder: &Path) -> Self {
+        self.folder = folder.into();
+        self
+    }
+
+    /// Lets a sandboxed child read this folder.
+    pub fn reads(mut self, folder: &Path) -> Self {
+        self.readable.push(folder.into());
+        self
+    }
+
+    /// Lets a sandboxed child write in this folder.
+    pub fn writes(mut self, folder: &Path) -> Self {
+        self.writable.push(folder.into());
+        self
+    }
+
+    /// Pins it to these CPUs, unless there are none.
+    pub fn on_cpus(mut self, cpus: &[usize]) -> Self {
+        self.cpus = cpus.into();
+        self
+    }
+
+    /// It is asked to quit before it is killed, so that it can release its shared memory.
+    pub fn postmaster(mut self) -> Self {
+        self.is_postmaster = true;
+        self
+    }
+
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    pub fn spawn(self) -> Result<Child> {
+        let sandboxed = self.is_subject && self.launcher.confinement == Confinement::Sandboxed;
+        // A spec's variables, such as LD_PRELOAD, must take effect only inside the sandbox.
+        let (wrapper, env) = if sandboxed {
+            (sandbox::arguments(&self), path().into_iter().collect())
+        } else {
+            (Vec::new(), self.env)
+        };
+        let orders = Orders {
+            user: self.launcher.user.filter(|_| self.is_subject),
+            cpus: self.cpus,
+            quit_first: self.is_postmaster,
+            folder: self.folder.into(),
+            env,
+        };
+        let output = tempfile::tempfile_in("/var/tmp").or_else(|_| tempfile::tempfile())?;
+        // Stays valid when an upgrade replaces the agent's file.
+        let guard = Command::new("/proc/self/exe")
+            .arg0(guard::NAME)
+            .args(wrapper)
+            .args(&self.command)
+            .env_clear()
+            .env(guard::ORDERS, serde_json::to_string(&orders)?)
+            .stdin(Stdio::piped())
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?)
+            // Ctrl-C must reach only the agent, which then stops its children in order.
+            .process_group(0)
+            .spawn()
+            .with_context(|| format!("cannot start {}", self.command[0].display()))?;
+        Ok(Child { guard, output, cancel: self.launcher.cancel.clone() })
+    }
+
+    /// Runs it to its end, whatever its exit status.
+    pub fn finish(self) -> Result<Finished> {
+        let timeout = self.timeout;
+        let program = Path::new(&self.command[0]).file_name().unwrap_or_default().to_owned();
+        let mut child = self.spawn()?;
+        match child.wait(timeout)? {
+            Some(status) => Ok(Finished { status, output: child.output_from(0) }),
+            None => Err(logged(
+                format!(
+                    "{} hung for {} s",
+                    program.display(),
+                    timeout.unwrap_or_default().as_secs()
+                ),
+                excerpt(&child.output_from(0)),
+            )),
+        }
+    }
+
+    /// Runs it and returns its output, or fails with "cannot `what`" and the output's end.
+    pub fn run(self, what: &str) -> Result<String> {
+        let Finished { status, output } = self.finish()?;
+        if status.success() {
+            return Ok(output);
+        }
+        let reason = error_line(&output).map_or(status.to_string(), str::to_owned);
+        Err(logged(format!("cannot {what}: {reason}"), excerpt(&output)))
+    }
+}
+
+pub struct Finished {
+    pub status: ExitStatus,
+    /// Standard output and standard error together.
+    pub output: String,
+}
+
+/// The line of a tool's output that best says what went wrong.
+pub fn error_line(output: &str) -> Option<&str> {
+    let marked =
+        |marks: &[&str]| output.lines().find(|line| marks.iter().any(|mark| line.contains(mark)));
+    let line = marked(&["PANIC:", "ERROR:", "FATAL:", "error:", "fatal:"])
+        .or_else(|| output.lines().rfind(|line| !line.trim().is_empty()))?;
+    Some(&line[..line.floor_char_boundary(300)])
+}
+
+/// The last lines, each of a readable length.
+pub fn excerpt(output: &str) -> String {
+    let mut lines: Vec<_> =
+        output.lines().rev().take(40).map(|line| &line[..line.floor_char_boundary(400)]).collect();
+    lines.reverse();
+    lines.join("\n")
+}
+
+/// Dropping it ends the process and all its descendants, and waits for that.
+pub struct Child {
+    guard: std::process::Child,
+    output: File,
+    cancel: Cancel,
+}
+
+impl Child {
+    /// Every process of this child descends from this one.
+    pub fn guard_pid(&self) -> u32 {
+        self.guard.id()
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        !matches!(self.guard.try_wait(), Ok(None))
+    }
+
+    /// `None` if it still runs after `timeout`.
+    pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
+        let started = Instant::now();
+        loop {
+            let status = self.guard.try_wait()?;
+            if status.is_some() || timeout.is_some_and(|timeout| started.elapsed() > timeout) {
+                return Ok(status);
+            }
+            self.cancel.check()?;
+            // Prompt for short commands, and next to idle during a trial.
+            std::thread::sleep(
+                (started.elapsed() / 20)
+                    .clamp(Duration::from_micros(200), Duration::from_millis(20)),
+            );
+        }
+    }
+
+    pub fn output(&self) -> &File {
+        &self.output
+    }
+
+    pub fn output_from(&self, offset: u64) -> String {
+        files::text_from(&self.output, offset, OUTPUT_LIMIT)
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        // `wait` closes the guard's standard input, which is its signal.
+        let _ = self.guard.wait();
+    }
+}

@@ -1,0 +1,210 @@
+//! The untimed first visit to a cell: answers, settings, evidence, and what the mode should be.
+
+use super::clients;
+use super::job::Job;
+use super::lab::Lab;
+use super::server::Server;
+use crate::cluster::Config;
+use crate::cluster::dataset::Dataset;
+use crate::cluster::monitor::Monitor;
+use crate::evidence::answers::Answers;
+use crate::evidence::logs::Patterns;
+use crate::evidence::usage::{Meter, Pressure};
+use crate::evidence::{plans, profile, waits};
+use crate::seed::Seed;
+use anyhow::{Context, Result};
+use patchbench_model::provenance::AppliedSettings;
+use patchbench_model::workload::Timed;
+use patchbench_model::{Evidence, Failure, Finding, FindingKind, Mode};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+const OBSERVATION: Duration = Duration::from_millis(150);
+
+pub struct Probed {
+    pub evidence: Evidence,
+    pub settings: AppliedSettings,
+    pub findings: Vec<Finding>,
+    /// Unknown where the C library cannot trace them.
+    pub modules: Option<Vec<String>>,
+    pub pressure: Pressure,
+    answers: Answers,
+    plans: plans::Plans,
+}
+
+/// Probes the variants one at a time, the base first if it is among them.
+pub fn run<'a>(
+    lab: &'a Lab<'a>,
+    job: &'a Job<'a>,
+    variants: &[(usize, &Dataset)],
+    patterns: &Patterns,
+) -> Result<BTreeMap<usize, Result<Probed, Failure>>> {
+    let mut all = BTreeMap::new();
+    let mut transactions = None;
+    for (variant, dataset) in variants {
+        let config = Config { traces_modules: true, ..lab.config(job, *variant) };
+        let probed = on_server(lab, job, dataset, config, |server| {
+            probe(lab, job, *variant, server, transactions, patterns)
+        });
+        lab.context.cancel.check()?;
+        transactions =
+            transactions.or(probed.as_ref().ok().map(|probed| probed.answers.transactions));
+        all.insert(*variant, probed);
+    }
+    let mut probed: Vec<_> = all.values_mut().flatten().collect();
+    let differing =
+        plans::differing(&probed.iter().map(|probed| &probed.plans).collect::<Vec<_>>());
+    probed.iter_mut().zip(differing).for_each(|(probed, plans)| probed.evidence.plans = plans);
+    if let (Some((0, dataset)), [base, others @ ..]) = (variants.first(), &mut probed[..])
+        && base.evidence.variant == 0
+        && !matches!(job.work.timed, Timed::Query(_))
+    {
+        compare_answers(lab, job, dataset, &base.answers, others)?;
+    }
+    Ok(all)
+}
+
+fn on_server<'a, T>(
+    lab: &'a Lab<'a>,
+    job: &'a Job<'a>,
+    dataset: &Dataset,
+    config: Config<'a>,
+    work: impl FnOnce(&mut Server<'a>) -> Option<T>,
+) -> Result<T, Failure> {
+    let mut server = Server::start(lab, job, dataset, config)?;
+    let outcome = work(&mut server);
+    server.failure().map_or_else(
+        || outcome.ok_or(Failure { cause: "no transaction ran".into(), log: String::new() }),
+        Err,
+    )
+}
+
+fn answers<'a>(job: &Job, server: &mut Server<'a>, transactions: Option<usize>) -> Option<Answers> {
+    let Ok(load) = &job.load else { return Some(Answers::default()) };
+    // A statement needs a reset before it can run again.
+    let transactions = if job.repeats_scripts() { transactions } else { Some(1) };
+    server.exercise(|server| Answers::collect(load, &server.cluster.target(), transactions))
+}
+
+fn probe<'a>(
+    lab: &'a Lab<'a>,
+    job: &'a Job<'a>,
+    variant: usize,
+    server: &mut Server<'a>,
+    transactions: Option<usize>,
+    patterns: &Patterns,
+) -> Option<Probed> {
+    let answers = answers(job, server, transactions)?;
+    server.reset();
+    let mut seen = Vec::new();
+    let (settings, plans) = server.attempt(|server| {
+        let monitor = Monitor::beside_clients(&server.cluster)?;
+        let (settings, problems) = monitor.settings(&lab.config(job, variant).settings)?;
+        seen.extend(
+            (!problems.is_empty())
+                .then(|| (FindingKind::SettingNotApplied, Some(job.cell), problems.join("; "))),
+        );
+        if monitor.value("SHOW debug_assertions")? == "on" {
+            seen.push((FindingKind::AssertionsEnabled, None, "debug_assertions is on".into()));
+        }
+        Ok((settings, plans::explain(&monitor, &answers)))
+    })?;
+
+    let servers = std::slice::from_mut(server);
+    let seed = Seed(lab.plan.measure.seed);
+    let mut clients = clients::connect(lab, job, Mode::Paired, servers, seed);
+    clients.warm_up(servers, OBSERVATION / 5);
+    servers[0].reset();
+    let (monitor, meter) = servers[0].attempt(|server| {
+        let monitor = Monitor::apart(&server.cluster)?;
+        let meter = Meter::start(&server.cluster, &monitor)?;
+        Ok((monitor, meter))
+    })?;
+    let log_length = servers[0].cluster.log_length();
+    // Resets between a statement's executions would pass for its work.
+    let each = if job.repeats_scripts() || job.work.reset.is_empty() {
+        OBSERVATION
+    } else {
+        Duration::ZERO
+    };
+    let waits = waits::during(&monitor, || clients.run(servers, each, seed));
+    let transactions = clients.tally(0)?.transactions;
+    let log_counts = patterns.count(servers[0].cluster.log(), log_length);
+    let mut evidence = Evidence {
+        cell: job.cell,
+        variant,
+        transactions,
+        waits,
+        log_counts,
+        ..Evidence::default()
+    };
+    let pressure = servers[0].attempt(|server| {
+        meter
+            .finish(&server.cluster, &monitor, &mut evidence)
+            .context("cannot read the server's usage")
+    })?;
+
+    if lab.plan.evidence.profile {
+        let processes = servers[0].cluster.processes();
+        let keep_busy = || {
+            servers[0].reset();
+            clients.run(servers, Duration::from_millis(500), seed);
+        };
+        match profile::record(lab.context, &lab.engines[variant], &processes, keep_busy) {
+            Ok(stacks) => evidence.profile = stacks,
+            Err(error) => {
+                seen.push((FindingKind::EvidenceMissing, None, format!("no profile: {error:#}")))
+            }
+        }
+    }
+    Some(Probed {
+        evidence,
+        settings: AppliedSettings { cell: job.cell, variant, settings },
+        findings: seen
+            .into_iter()
+            .map(|(kind, cell, detail)| Finding { kind, cell, variant: Some(variant), detail })
+            .collect(),
+        modules: servers[0].cluster.loaded_modules(),
+        pressure,
+        answers,
+        plans,
+    })
+}
+
+/// A difference counts only where the base, asked again, agrees with itself.
+fn compare_answers<'a>(
+    lab: &'a Lab<'a>,
+    job: &'a Job<'a>,
+    dataset: &Dataset,
+    base: &Answers,
+    others: &mut [&mut Probed],
+) -> Result<()> {
+    const REPEATS: usize = 4;
+    let mut differences: Vec<_> =
+        others.iter().map(|other| base.differences(&other.answers)).collect();
+    for _ in 0..REPEATS {
+        if differences.iter().all(Vec::is_empty) {
+            break;
+        }
+        let again = on_server(lab, job, dataset, lab.config(job, 0), |server| {
+            answers(job, server, Some(base.transactions))
+        });
+        lab.context.cancel.check()?;
+        let unstable = again.map(|again| base.differences(&again)).unwrap_or_default();
+        differences.iter_mut().for_each(|places| places.retain(|place| !unstable.contains(place)));
+    }
+    for (other, places) in
+        others.iter_mut().zip(differences).filter(|(_, places)| !places.is_empty())
+    {
+        let places: Vec<_> =
+            places.iter().map(|(script, line)| format!("{script} line {line}")).collect();
+        let detail = format!("another answer than the base's to {}", places.join(", "));
+        other.findings.push(Finding {
+            kind: FindingKind::ResultsDiffer,
+            cell: Some(job.cell),
+            variant: Some(other.evidence.variant),
+            detail,
+        });
+    }
+    Ok(())
+}

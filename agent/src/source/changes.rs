@@ -1,0 +1,106 @@
+//! How each variant's source differs from the base's pristine tree.
+
+use super::{Tree, fetch};
+use crate::context::Context;
+use crate::fault::bad_input;
+use crate::files;
+use anyhow::{Context as _, Result};
+use patchbench_intake::patch::{self, SourceFile};
+use patchbench_model::blob::sha256;
+use patchbench_model::{Pin, Plan, Source, Variant};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+#[derive(Default)]
+pub struct Changes {
+    /// The new content by path, or `None` for a deleted file.
+    pub files: BTreeMap<String, Option<SourceFile>>,
+    pub notes: Vec<String>,
+    pub fuzzed: bool,
+    /// Of the variant's own branch.
+    pub commit: Option<String>,
+}
+
+impl Changes {
+    /// Stands for the resulting source, whatever form the patches had.
+    pub fn hash(&self) -> String {
+        let line = |(path, file): (_, &Option<SourceFile>)| {
+            format!(
+                "{path} {:?}\n",
+                file.as_ref().map(|file| (sha256(&file.content), file.executable))
+            )
+        };
+        sha256(self.files.iter().map(line).collect::<String>().as_bytes())
+    }
+}
+
+/// One for each variant, in order. Fails if a patch does not apply or a variant's change nothing.
+pub fn of_variants(context: &Context, plan: &Plan, pin: &Pin, tree: &Tree) -> Result<Vec<Changes>> {
+    context.step("applying the patches");
+    let mut all: Vec<Changes> = Vec::new();
+    for variant in &plan.variants {
+        let changes = of_variant(context, variant, pin, tree)
+            .with_context(|| format!("variant {} on PostgreSQL {}", variant.name, tree.version))?;
+        let claims_change =
+            variant.patches != plan.variants[0].patches || variant.git_ref.is_some();
+        if claims_change
+            && variant.install.is_none()
+            && all.first().is_some_and(|base| base.hash() == changes.hash())
+        {
+            return Err(bad_input(format!(
+                "variant {} has the same source as the base, so any difference would be noise; check its patches or ref, or use --control to measure noise",
+                variant.name
+            )));
+        }
+        all.push(changes);
+    }
+    Ok(all)
+}
+
+fn of_variant(context: &Context, variant: &Variant, pin: &Pin, tree: &Tree) -> Result<Changes> {
+    let mut changes = Changes::default();
+    if variant.install.is_some() {
+        return Ok(changes);
+    }
+    if let (Some(branch), Source::Git { address, .. }) = (&variant.git_ref, &pin.source) {
+        let commit =
+            pin.commits.get(branch).with_context(|| format!("`{branch}` was not pinned"))?;
+        let theirs = fetch(
+            context,
+            &Source::Git { address: address.clone(), git_ref: Some(commit.clone()) },
+        )?
+        .context("a commit has a tree")?;
+        changes.files = difference(&tree.root, &theirs.root)?;
+        changes.commit = theirs.commit;
+    }
+    let applied = patch::apply(&variant.patches, &mut |path| {
+        changes.files.get(path).map_or_else(|| read(&tree.root, path), Clone::clone)
+    })?;
+    changes.files.extend(applied.changes);
+    changes.files.retain(|path, file| *file != read(&tree.root, path));
+    Ok(Changes { notes: applied.notes, fuzzed: applied.fuzzed, ..changes })
+}
+
+pub fn read(root: &Path, path: &str) -> Option<SourceFile> {
+    let path = files::inside(root, path).ok()?;
+    Some(SourceFile {
+        content: files::read(&path).ok()?,
+        executable: files::is_executable(&path.metadata().ok()?),
+    })
+}
+
+fn difference(before: &Path, after: &Path) -> Result<BTreeMap<String, Option<SourceFile>>> {
+    let mut paths = BTreeSet::new();
+    for entry in files::walk(before, |_| true).chain(files::walk(after, |_| true)) {
+        let (path, entry) = entry?;
+        if entry.file_type().is_file() {
+            paths.insert(path.to_string_lossy().into_owned());
+        }
+    }
+    let changed = |path: String| {
+        Some(read(after, &path))
+            .filter(|file| *file != read(before, &path))
+            .map(|file| (path, file))
+    };
+    Ok(paths.into_iter().filter_map(changed).collect())
+}

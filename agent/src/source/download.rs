@@ -1,0 +1,71 @@
+//! Files from the web, and tarballs by path or address.
+
+use super::existing;
+use crate::context::Context;
+use crate::fault::bad_input;
+use crate::files;
+use crate::host::capacity::MB;
+use anyhow::{Context as _, Result};
+use patchbench_model::blob::sha256;
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Ten times PostgreSQL's largest tarball.
+const LIMIT: u64 = 320 * MB;
+
+pub fn get(context: &Context, url: &str) -> Result<Vec<u8>> {
+    let config = ureq::Agent::config_builder()
+        .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_recv_response(Some(Duration::from_secs(60)))
+        .timeout_global(Some(Duration::from_secs(1800)));
+    let response = config
+        .build()
+        .new_agent()
+        .get(url)
+        .call()
+        .with_context(|| format!("cannot download {url}"))?;
+    let mut body = response.into_body().into_with_config().limit(LIMIT).reader();
+    let mut content = Vec::new();
+    while body
+        .by_ref()
+        .take(MB / 4)
+        .read_to_end(&mut content)
+        .with_context(|| format!("cannot download {url}"))?
+        > 0
+    {
+        context.cancel.check()?;
+    }
+    Ok(content)
+}
+
+/// The tarball's path and checksum. A download is reused only where the checksum is known.
+pub fn tarball(
+    context: &Context,
+    address: &str,
+    expected: Option<&str>,
+) -> Result<(PathBuf, String)> {
+    let expected = expected.map(str::to_lowercase);
+    let (path, found) = if address.starts_with("http://") || address.starts_with("https://") {
+        let downloads = context.cache.folder("downloads")?;
+        if let Some(hash) = expected.clone().filter(|hash| {
+            hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && downloads.join(hash).is_file()
+        }) {
+            return Ok((downloads.join(&hash), hash));
+        }
+        let content = get(context, address)?;
+        let hash = sha256(&content);
+        files::replace(&downloads.join(&hash), &content)?;
+        (downloads.join(&hash), hash)
+    } else {
+        let path = existing(context, address, "tarball")?;
+        let hash = sha256(&files::read(&path).map_err(|error| bad_input(format!("{error:#}")))?);
+        (path, hash)
+    };
+    match expected {
+        Some(expected) if expected != found => Err(bad_input(format!(
+            "{address} has the SHA-256 {found}, not {expected}; fetch it again or correct `sha256`"
+        ))),
+        _ => Ok((path, found)),
+    }
+}

@@ -1,0 +1,98 @@
+//! A release's tarball: from the cache, else the system's package archive, else postgresql.org.
+
+use super::{distribution, download};
+use crate::context::Context;
+use crate::fault::bad_input;
+use crate::files;
+use anyhow::{Context as _, Result, ensure};
+use patchbench_model::blob::sha256;
+use regex_lite::Regex;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub struct Release {
+    pub version: String,
+    pub tarball: PathBuf,
+}
+
+/// Where releases are downloaded from when the package archive lacks them.
+pub fn mirror() -> String {
+    let address = std::env::var("PATCHBENCH_RELEASES")
+        .unwrap_or_else(|_| "https://ftp.postgresql.org/pub/source".into());
+    address.trim_end_matches('/').into()
+}
+
+/// `wanted` is a major version, for its newest release, or a full one.
+pub fn obtain(context: &Context, wanted: &str) -> Result<Release> {
+    if !Regex::new(r"^\d+(\.\d+|beta\d+|rc\d+)?$")?.is_match(wanted) {
+        return Err(bad_input(format!(
+            "`{wanted}` is not a release; write it like 18, 18.1 or 19beta1"
+        )));
+    }
+    let folder = context.cache.folder("releases")?;
+    if let Some(release) = cached(&folder, wanted)? {
+        return Ok(release);
+    }
+    let downloading = context.cache.lock_file("releases")?;
+    context.lock(&downloading, File::try_lock, "another agent's download")?;
+    if let Some(release) = cached(&folder, wanted)? {
+        return Ok(release);
+    }
+    context.step(format!("downloading PostgreSQL {wanted}"));
+    let (version, content) = match distribution::download(context, wanted)? {
+        Some(found) => found,
+        None => from_mirror(context, wanted).with_context(|| {
+            format!("PostgreSQL {wanted} is not in the system's package archive, nor at {}; check the number, or give a tarball as the base", mirror())
+        })?,
+    };
+    let tarball = folder.join(&version);
+    files::replace(&tarball, &content)?;
+    Ok(Release { version, tarball })
+}
+
+fn cached(folder: &Path, wanted: &str) -> Result<Option<Release>> {
+    let names =
+        std::fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    Ok(newest(names, wanted).map(|version| Release { tarball: folder.join(&version), version }))
+}
+
+fn from_mirror(context: &Context, wanted: &str) -> Result<(String, Vec<u8>)> {
+    let index = download::get(context, &format!("{}/", mirror()))?;
+    let index = String::from_utf8_lossy(&index);
+    let link = Regex::new(r#"href="v([0-9a-z.]+)/?""#)?;
+    let version = newest(link.captures_iter(&index).map(|found| found[1].to_owned()), wanted)
+        .context("it lists no such release")?;
+    let url = format!("{}/v{version}/postgresql-{version}.tar.bz2", mirror());
+    let content = download::get(context, &url)?;
+    let published = download::get(context, &format!("{url}.sha256"))?;
+    ensure!(
+        published.starts_with(sha256(&content).as_bytes()),
+        "{url} does not match its published checksum"
+    );
+    Ok((version, content))
+}
+
+/// A major version never stands for a beta.
+pub fn newest(versions: impl Iterator<Item = String>, wanted: &str) -> Option<String> {
+    let minor =
+        |version: &String| version.strip_prefix(wanted)?.strip_prefix('.')?.parse::<u32>().ok();
+    versions.filter(|version| version == wanted || minor(version).is_some()).max_by_key(minor)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_major_version_means_its_newest_release() {
+        let newest = |wanted| {
+            super::newest(
+                ["17.9", "17.12", "18beta1", "1.7", "18.1"].map(String::from).into_iter(),
+                wanted,
+            )
+        };
+        assert_eq!(newest("17").as_deref(), Some("17.12"));
+        assert_eq!(newest("17.9").as_deref(), Some("17.9"));
+        assert_eq!(newest("18").as_deref(), Some("18.1"));
+        assert_eq!(newest("18beta1").as_deref(), Some("18beta1"));
+        assert_eq!(newest("17.1"), None);
+    }
+}

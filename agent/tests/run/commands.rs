@@ -1,0 +1,70 @@
+//! The commands that measure nothing, and the manual's examples.
+
+use crate::support::{Project, repository};
+use patchbench_model::builtin;
+use std::fs;
+
+#[test]
+fn help_version_and_completions() {
+    let project = Project::new();
+    project.run("--help").exits(0).prints("Examples:");
+    project.run("--version").exits(0).prints(env!("CARGO_PKG_VERSION"));
+    project.run("completions bash").exits(0).prints("--variant");
+    project.run("run").exits(2).says("agent init");
+    project.run("doctor").exits(0).prints("governor").prints("perf").prints("open files");
+}
+
+#[test]
+fn init_writes_a_spec_that_checks_and_overwrites_nothing() {
+    let project = Project::new();
+    project.run("init").exits(0);
+    project.run("check").exits(0).prints("Estimated time");
+    project.run("init").exits(2).says("exists");
+    for name in builtin::names() {
+        project.run("workloads").prints(name);
+        project.run(&format!("init copied/{name} --workload {name}")).exits(0);
+        let cells = builtin::get(name).unwrap().cells().len();
+        project
+            .run(&format!("check copied/{name}"))
+            .exits(0)
+            .prints(&format!("{name}, cells: {cells}"));
+    }
+}
+
+#[test]
+fn every_example_checks_and_every_built_in_has_one() {
+    let project = Project::new();
+    let examples = fs::read_dir(repository().join("examples"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path().join("bench.toml"));
+    let plans: String = examples
+        .filter(|spec| spec.exists())
+        .map(|spec| project.run(&format!("check '{}'", spec.display())).exits(0).stdout)
+        .collect();
+    for name in builtin::names() {
+        assert!(plans.contains(&format!("  {name}, cells")), "no example uses {name}");
+    }
+}
+
+#[test]
+fn a_shell_loop_s_csv_is_reported() {
+    let project = Project::new();
+    let rows: String = (1..=8)
+        .map(|round| {
+            format!("{round},master,{}\n{round},patched,{}\n", 1000 + round * 7, 900 + round * 6)
+        })
+        .collect();
+    project.write("loop.csv", rows);
+    project
+        .run("report loop.csv --columns round,variant,value --fail-on slower")
+        .exits(3)
+        .prints("patched");
+    project
+        .run("report loop.csv --columns round,variant,value --better lower --fail-on slower")
+        .exits(0);
+    project
+        .write("r.json", r#"{"patchbench_result": 2}"#)
+        .run("report r.json")
+        .exits(2)
+        .says("upgrade");
+}

@@ -1,0 +1,248 @@
+//! Drives the real programs as a user would.
+
+// Each test program uses its own part of this.
+#![allow(dead_code)]
+
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+pub const AGENT: &str = env!("CARGO_BIN_EXE_agent");
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn example_patch(name: &str) -> PathBuf {
+    repository().join("examples/patches").join(name)
+}
+
+/// Shared by all tests and kept between test runs, so that PostgreSQL 18 is built once.
+pub fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
+pub fn server_program() -> PathBuf {
+    let program = Path::new(AGENT).with_file_name("server");
+    assert!(program.exists(), "build the server first: cargo build --workspace");
+    program
+}
+
+/// Waits for something that should happen soon; the limit only keeps a broken test from hanging.
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(value) = attempt() {
+            return value;
+        }
+        assert!(started.elapsed() < Duration::from_secs(1500), "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// A user's folder, with a scratch folder and a host lock of its own so that tests can run side by side.
+pub struct Project {
+    folder: TempDir,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = tempfile::Builder::new()
+            .prefix("patchbench-test-")
+            .permissions(fs::Permissions::from_mode(0o755))
+            .tempdir_in("/var/tmp");
+        Self { folder: folder.unwrap() }
+    }
+
+    /// A spec whose base is the system's PostgreSQL, which needs no build. `rest` follows the base's keys.
+    pub fn prebuilt(rest: &str) -> Self {
+        let project = Self::new();
+        project.write(
+            "bench.toml",
+            format!(
+                "[base]\nname = 'base'\ninstall = '{}'\n{rest}",
+                patchbench_testkit::install_dir().display()
+            ),
+        );
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    /// `program` in this folder, with the agent's environment.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.folder.path())
+            .env_remove("PATCHBENCH_SERVER")
+            .env_remove("PATCHBENCH_TOKEN")
+            .stdin(Stdio::null());
+        command
+            .env("PATCHBENCH_CACHE", cache())
+            .env("PATCHBENCH_SCRATCH", self.path("scratch"))
+            .env("PATCHBENCH_HOST_LOCK", self.path("host.lock"));
+        command
+    }
+
+    /// The agent with these arguments, split as a shell would.
+    pub fn agent(&self, arguments: &str) -> Command {
+        let mut command = self.command(AGENT);
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.agent(arguments))
+    }
+
+    pub fn result(&self, name: &str) -> patchbench_model::RunResult {
+        patchbench_model::RunResult::parse(&fs::read(self.path(name)).unwrap()).unwrap()
+    }
+
+    /// The names of the processes that work in this project's scratch folder.
+    pub fn processes(&self) -> Vec<String> {
+        let is_ours = |process: &PathBuf| {
+            fs::read_link(process.join("cwd"))
+                .is_ok_and(|cwd| cwd.starts_with(self.path("scratch")))
+        };
+        let processes =
+            fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).filter(is_ours);
+        processes
+            .filter_map(|process| {
+                Some(fs::read_to_string(process.join("comm")).ok()?.trim().to_owned())
+            })
+            .collect()
+    }
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no `{text}` in:\n{}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no `{text}` in:\n{}", self.stderr);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// A child that does not outlive its test.
+pub struct Running(pub Child);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap())
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// A real server on sled and a free port.
+pub struct Server {
+    pub url: String,
+    pub data: TempDir,
+    process: Option<Running>,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let mut server = Self {
+            url: format!("http://{address}"),
+            data: tempfile::tempdir_in("/var/tmp").unwrap(),
+            process: None,
+        };
+        server.serve(&[]);
+        server
+    }
+
+    /// Kills it if it runs, and starts it on the same port and data with these further arguments.
+    pub fn serve(&mut self, arguments: &[&str]) {
+        self.kill();
+        let listen = ["serve", "--listen", self.url.trim_start_matches("http://")];
+        let mut process =
+            Running::start(self.command(&listen).args(arguments).stderr(Stdio::null()));
+        eventually("the server", || {
+            assert!(process.0.try_wait().unwrap().is_none(), "the server exited");
+            ureq::get(format!("{}/healthz", self.url)).call().ok()
+        });
+        self.process = Some(process);
+    }
+
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(server_program());
+        command.args(arguments).arg("--data").arg(self.data.path());
+        command
+    }
+
+    pub fn token(&self, name: &str, role: &str) -> String {
+        Ran::of(&mut self.command(&["token", "create", name, "--role", role]))
+            .exits(0)
+            .stdout
+            .trim()
+            .into()
+    }
+
+    pub fn get(&self, path: &str) -> String {
+        ureq::get(format!("{}{path}", self.url))
+            .call()
+            .unwrap()
+            .body_mut()
+            .read_to_string()
+            .unwrap()
+    }
+}
