@@ -1,1 +1,28 @@
 //! A thin PostgreSQL client that runs pgbench scripts on several servers in turns.
+//!
+//! [`Script`] parses, [`Sessions`] runs one transaction at a time and keeps the answers, and
+//! [`Paired`] measures throughput. `docs/scripts.md` describes the language.
+
+mod answer;
+mod capture;
+mod client;
+mod crew;
+mod error;
+mod expression;
+mod load;
+mod paired;
+mod program;
+mod random;
+mod replies;
+mod script;
+mod sessions;
+mod system;
+mod variables;
+mod wire;
+
+pub use answer::{Answer, Transaction};
+pub use error::{Error, ScriptError};
+pub use load::{Load, Target};
+pub use paired::{Measurement, Paired, Turns};
+pub use script::Script;
+pub use sessions::Sessions;

@@ -1,0 +1,27 @@
+//! The expressions of `\set`, `\if` and `\elif`.
+
+mod evaluate;
+mod function;
+mod parse;
+mod tokens;
+mod value;
+
+pub use evaluate::Scope;
+pub use parse::parse;
+pub use value::Value;
+
+use crate::variables::Slot;
+use function::Function;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expression {
+    Constant(Value),
+    Variable(Slot),
+    /// Evaluates every argument, and is NULL if one of them is.
+    Call(Function, Vec<Expression>),
+    And(Box<[Expression; 2]>),
+    Or(Box<[Expression; 2]>),
+    Is(Box<Expression>, Value),
+    /// Conditions with their results, then the `ELSE`.
+    Case(Vec<[Expression; 2]>, Box<Expression>),
+}

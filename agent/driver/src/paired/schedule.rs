@@ -1,0 +1,93 @@
+//! Whose turn comes next, and how long it is.
+
+use super::Turns;
+use super::measurement::Ledger;
+use super::turn::Pace;
+use crate::random::Random;
+use crate::system::{FOREVER, Nanos, SECOND, nanos};
+
+const WARM_UP_TURN: Nanos = SECOND / 50;
+/// With several clients, in mean latencies of the slowest target.
+const WINDOW_LATENCIES: Nanos = 3;
+const RAMP_LATENCIES: Nanos = 2;
+
+pub trait Schedule: Send {
+    /// The targets of the next few turns, which share one pace; none at the end.
+    fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace);
+}
+
+fn working(ledgers: &[Ledger]) -> impl Iterator<Item = (usize, &Ledger)> {
+    ledgers.iter().enumerate().filter(|(_, ledger)| ledger.error.is_none())
+}
+
+/// Gives every target turns until it has worked for `each`, and at least one.
+pub struct WarmUp {
+    pub each: Nanos,
+}
+
+impl Schedule for WarmUp {
+    fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace) {
+        let cold = working(ledgers).filter(|(_, ledger)| ledger.wall < self.each.max(1));
+        let window = self.each.min(WARM_UP_TURN);
+        let pace = Pace { longest_ramp: 0, window, whole_transactions: true };
+        (cold.map(|(target, _)| target).collect(), pace)
+    }
+}
+
+/// A random order of the targets and then its mirror image, so that a linear drift cancels, until
+/// every target has been measured for long enough.
+pub struct Mirrored {
+    each: Nanos,
+    shortest: Nanos,
+    order: Random,
+    clients: usize,
+    /// Each target's mean latency before this measurement.
+    latencies: Vec<Nanos>,
+}
+
+impl Mirrored {
+    pub fn new(turns: &Turns, clients: usize, latencies: Vec<Nanos>) -> Self {
+        let (each, shortest) = (nanos(turns.each).max(1), nanos(turns.shortest).max(1));
+        Self { each, shortest, order: Random::new(turns.seed), clients, latencies }
+    }
+
+    fn pace(&self, slowest: Nanos) -> Pace {
+        if self.clients > 1 {
+            return Pace {
+                longest_ramp: self.shortest.max(RAMP_LATENCIES * slowest),
+                window: self.shortest.max(WINDOW_LATENCIES * slowest),
+                whole_transactions: false,
+            };
+        }
+        Pace {
+            // A short first transaction is skipped, since cold caches are much of its time.
+            longest_ramp: if slowest <= self.shortest { FOREVER } else { 0 },
+            // A little under one latency, so that a slightly quick transaction is not followed by another.
+            window: self.shortest.max(slowest / 4 * 3),
+            whole_transactions: true,
+        }
+    }
+}
+
+impl Schedule for Mirrored {
+    fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace) {
+        let latency = |(target, ledger): (usize, &Ledger)| {
+            ledger.counts.mean_latency().unwrap_or(self.latencies[target])
+        };
+        let mut pace = self.pace(working(ledgers).map(latency).max().unwrap_or(0));
+        // Transactions that were far slower than foreseen may all have straddled their windows.
+        let unsampled = |ledger: &Ledger| ledger.counts.sampled + ledger.counts.failed == 0;
+        if !working(ledgers).any(|(_, ledger)| ledger.windows < self.each || unsampled(ledger)) {
+            return (Vec::new(), pace);
+        }
+        if let [only] = ledgers {
+            pace.window = pace.window.max(self.each.saturating_sub(only.windows));
+            return (vec![0], pace);
+        }
+        let mut block: Vec<_> = working(ledgers).map(|(target, _)| target).collect();
+        for last in 1..block.len() {
+            block.swap(last, self.order.below(last as u64 + 1) as usize);
+        }
+        (block.iter().chain(block.iter().rev()).copied().collect(), pace)
+    }
+}

@@ -1,0 +1,117 @@
+//! One turn: which transactions count, and when its clients stop.
+//!
+//! With several clients, throughput is counted in a window that has the full load on both sides:
+//! it opens after the ramp, and clients go on until each has finished the transaction that
+//! straddles its end. A straddler counts by the share of its time that lies inside.
+
+use crate::system::Nanos;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pace {
+    /// The window opens when every client has finished a transaction, or at the latest after this.
+    pub longest_ramp: Nanos,
+    pub window: Nanos,
+    /// The window stretches to the end of the transaction under way, and nothing follows it.
+    pub whole_transactions: bool,
+}
+
+pub struct Turn {
+    pub target: usize,
+    pub started: Nanos,
+    /// Some client failed, so the rest need not finish.
+    pub abandoned: AtomicBool,
+    pace: Pace,
+    ramp: Mutex<Ramp>,
+    clients_in_window: AtomicUsize,
+    stretched_window: AtomicU64,
+}
+
+struct Ramp {
+    cold_clients: usize,
+    opens: Option<Nanos>,
+}
+
+/// One client's way through a turn.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    warm: bool,
+    /// Its copy of the ramp's end, which spares it the lock.
+    opens: Option<Nanos>,
+    past_window: bool,
+}
+
+/// What becomes of a finished transaction.
+pub struct Verdict {
+    pub ended: Nanos,
+    /// How much of it counts toward throughput, from 0 to 1.
+    pub share: f64,
+    /// It began in the window, which slow and fast ones are equally likely to do, so its latency is
+    /// a fair sample.
+    pub sampled: bool,
+    /// Its client runs another.
+    pub again: bool,
+}
+
+impl Turn {
+    pub fn new(target: usize, pace: Pace, clients: usize, started: Nanos) -> Self {
+        Self {
+            target,
+            started,
+            abandoned: AtomicBool::new(false),
+            pace,
+            ramp: Mutex::new(Ramp { cold_clients: clients, opens: None }),
+            clients_in_window: AtomicUsize::new(clients),
+            stretched_window: AtomicU64::new(pace.window),
+        }
+    }
+
+    /// The counted time, once the turn is over.
+    pub fn window(&self) -> Nanos {
+        self.stretched_window.load(Relaxed)
+    }
+
+    pub fn judge(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Verdict {
+        let ended = if client.opens.is_some() { clock() } else { self.ramp_up(client, clock) };
+        let Some(opens) = client.opens else {
+            return Verdict { ended, share: 0.0, sampled: false, again: true };
+        };
+        let closes = opens + self.pace.window;
+        if self.pace.whole_transactions {
+            let counts = began >= opens;
+            let again = !counts || ended < closes;
+            if !again {
+                self.stretched_window.fetch_max(ended - opens, Relaxed);
+            }
+            return Verdict { ended, share: u8::from(counts).into(), sampled: counts, again };
+        }
+        if ended >= closes && !std::mem::replace(&mut client.past_window, true) {
+            self.clients_in_window.fetch_sub(1, Relaxed);
+        }
+        let inside = ended.min(closes).saturating_sub(began.max(opens));
+        let sampled = (opens..closes).contains(&began);
+        Verdict {
+            ended,
+            share: match sampled && ended <= closes {
+                true => 1.0,
+                false => inside as f64 / (ended - began).max(1) as f64,
+            },
+            sampled,
+            again: !client.past_window || self.clients_in_window.load(Relaxed) > 0,
+        }
+    }
+
+    /// Reads the clock under the lock, so that no thread discards a transaction that ended after
+    /// another thread opened the window.
+    fn ramp_up(&self, client: &mut Progress, clock: impl Fn() -> Nanos) -> Nanos {
+        let mut ramp = self.ramp.lock().expect("no thread panics in the ramp");
+        let time = clock();
+        ramp.cold_clients -= usize::from(!std::mem::replace(&mut client.warm, true));
+        let latest = self.started + self.pace.longest_ramp;
+        if ramp.cold_clients == 0 || time >= latest {
+            client.opens = Some(*ramp.opens.get_or_insert(time.min(latest)));
+        }
+        time
+    }
+}

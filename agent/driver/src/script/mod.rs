@@ -1,0 +1,113 @@
+//! A pgbench script, parsed into a flat list of steps.
+
+mod copy;
+mod parser;
+mod scanner;
+mod template;
+
+pub use copy::CopyData;
+pub use template::Template;
+
+use crate::error::ScriptError;
+use crate::expression::Expression;
+use crate::system::Nanos;
+use crate::variables::{Names, Slot};
+use patchbench_model::limits;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    name: String,
+    text: Arc<str>,
+    copies: bool,
+    sleeps: bool,
+}
+
+impl Script {
+    /// `name` is what errors and answers call the script.
+    pub fn parse(name: &str, text: &str) -> Result<Script, ScriptError> {
+        let steps = compile(name, text, &mut Names::default())?;
+        let has = |wanted: fn(&Action) -> bool| steps.iter().any(|step| wanted(&step.action));
+        Ok(Self {
+            name: name.into(),
+            text: text.into(),
+            copies: has(|action| matches!(action, Action::Sql(sql) if sql.copy.is_some())),
+            sleeps: has(|action| matches!(action, Action::Sleep { .. })),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether COPY data passes through the client, either way. The real pgbench cannot do that.
+    pub fn copies_from_client(&self) -> bool {
+        self.copies
+    }
+
+    pub fn sleeps(&self) -> bool {
+        self.sleeps
+    }
+
+    /// The scripts of one load share their variables, so their slots come from the same `names`.
+    pub(crate) fn steps(&self, names: &mut Names) -> Vec<Step> {
+        compile(&self.name, &self.text, names).expect("the same text was parsed before")
+    }
+}
+
+fn compile(name: &str, text: &str, names: &mut Names) -> Result<Vec<Step>, ScriptError> {
+    let invalid = |line, message| Err(ScriptError::Invalid { script: name.into(), line, message });
+    if text.len() > limits::SCRIPT_BYTES {
+        let limit = limits::size(limits::SCRIPT_BYTES);
+        return invalid(1, format!("a script may have {limit}; move its data to a \\copy file"));
+    }
+    if let Some(line) = text.lines().position(|line| line.contains('\0')) {
+        return invalid(line + 1, "this is a NUL byte; save the script as UTF-8 text".into());
+    }
+    parser::parse(name, text.strip_prefix('\u{feff}').unwrap_or(text), names)
+}
+
+pub fn is_space(character: char) -> bool {
+    character.is_ascii_whitespace() || character == '\x0b'
+}
+
+#[derive(Debug)]
+pub struct Step {
+    pub line: usize,
+    pub action: Action,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Sql(Sql),
+    Set(Slot, Expression),
+    Sleep {
+        count: Expression,
+        unit: Nanos,
+    },
+    /// Goes on at step `otherwise` unless the condition holds.
+    Branch {
+        condition: Expression,
+        otherwise: usize,
+    },
+    Jump(usize),
+    StartPipeline,
+    SyncPipeline,
+    EndPipeline,
+}
+
+/// One message to the server; `\;` puts several statements in it.
+#[derive(Debug)]
+pub struct Sql {
+    pub template: Template,
+    pub store: Option<Store>,
+    pub copy: Option<CopyData>,
+}
+
+/// A `\gset` or `\aset`.
+#[derive(Debug)]
+pub struct Store {
+    pub prefix: String,
+    /// `\aset` takes the last row of every statement; `\gset` the only row of the last.
+    pub every_statement: bool,
+}

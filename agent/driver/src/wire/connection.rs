@@ -1,0 +1,178 @@
+//! Opening a connection, sending on it, and closing it.
+
+use super::inbox::Inbox;
+use super::message::ServerError;
+use crate::error::Error;
+use crate::load::{Load, Target};
+use crate::system::{Nanos, WATCH_INTERVAL, nanos, now, timespec};
+use bytes::{Buf, Bytes, BytesMut};
+use postgres_protocol::message::{backend, frontend};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::net::{self, AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// Backends start side by side, but few enough at once for the server's listen queue.
+const STARTING_AT_ONCE: usize = 16;
+const COPY_MESSAGE_BYTES: usize = 64 * 1024;
+
+pub struct Connection {
+    pub socket: OwnedFd,
+    pub inbox: Inbox,
+    pub outbox: BytesMut,
+    /// Shared COPY data, which leaves before `outbox`.
+    pub bulk: Bytes,
+    /// The backend's process id and secret, with which its statement can be cancelled.
+    key: [i32; 2],
+}
+
+impl Connection {
+    /// One for each of the load's clients.
+    pub fn open_all(load: &Load, target: &Target) -> Result<Vec<Self>, Error> {
+        let mut connections = Vec::new();
+        while connections.len() < load.clients {
+            let patience = Patience { load, deadline: now() + nanos(load.timeout) };
+            let first = connections.len();
+            let mut open_batch = || {
+                for _ in first..load.clients.min(first + STARTING_AT_ONCE) {
+                    connections.push(Self::greet(target, &patience)?);
+                }
+                connections[first..].iter_mut().try_for_each(|new| new.await_welcome(&patience))
+            };
+            open_batch().map_err(|error| match error {
+                Error::Lost { cause } => Error::Connect { socket: target.socket.clone(), cause },
+                other => other,
+            })?;
+        }
+        Ok(connections)
+    }
+
+    fn greet(target: &Target, patience: &Patience) -> Result<Self, Error> {
+        let socket = loop {
+            patience.check()?;
+            match dial(&target.socket) {
+                Err(Errno::AGAIN | Errno::INTR) => std::thread::sleep(Duration::from_millis(2)),
+                Err(Errno::MFILE) => return Err(Error::lost("too many files; raise `ulimit -Hn`")),
+                dialed => break dialed.map_err(Error::lost)?,
+            }
+        };
+        let parameters = [
+            ("user", target.user.as_str()),
+            ("database", &target.database),
+            ("application_name", "patchbench"),
+        ];
+        let mut outbox = BytesMut::new();
+        frontend::startup_message(parameters, &mut outbox).map_err(Error::lost)?;
+        let mut new =
+            Self { socket, inbox: Inbox::default(), outbox, bulk: Bytes::new(), key: [0; 2] };
+        new.flush()?;
+        Ok(new)
+    }
+
+    fn await_welcome(&mut self, patience: &Patience) -> Result<(), Error> {
+        loop {
+            match self.inbox.take()? {
+                Some((backend::READY_FOR_QUERY_TAG, _)) => return Ok(()),
+                Some((backend::ERROR_RESPONSE_TAG, body)) => {
+                    return Err(Error::lost(ServerError(body).describe()));
+                }
+                Some((backend::AUTHENTICATION_TAG, body)) if body != [0; 4] => {
+                    return Err(Error::lost("it wants a password; use `trust` in pg_hba.conf"));
+                }
+                Some((backend::BACKEND_KEY_DATA_TAG, mut body)) if body.len() == 8 => {
+                    self.key = [body.get_i32(), body.get_i32()];
+                }
+                Some(_) => {}
+                None => {
+                    patience.check()?;
+                    let readable = &mut [PollFd::new(&self.socket, PollFlags::IN)];
+                    let _ = poll(readable, Some(&timespec(WATCH_INTERVAL)));
+                    self.inbox.fill(&self.socket)?;
+                }
+            }
+        }
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        !self.outbox.is_empty() || !self.bulk.is_empty()
+    }
+
+    /// Sends as much as the socket takes.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        if !self.bulk.is_empty() {
+            self.bulk.advance(send(&self.socket, &self.bulk)?);
+        }
+        if self.bulk.is_empty() && !self.outbox.is_empty() {
+            match send(&self.socket, &self.outbox)? {
+                sent if sent == self.outbox.len() => self.outbox.clear(),
+                sent => self.outbox.advance(sent),
+            }
+        }
+        Ok(())
+    }
+
+    /// A backend does not notice that its client has gone until its statement ends, and meanwhile
+    /// it would take CPU from whatever is measured next.
+    pub fn cancel_statement(&self, server: &Path) {
+        let mut request = BytesMut::new();
+        frontend::cancel_request(self.key[0], self.key[1], &mut request);
+        if let Ok(socket) = dial(server) {
+            let _ = send(&socket, &request);
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if !self.has_unsent() {
+            frontend::terminate(&mut self.outbox);
+            let _ = self.flush();
+        }
+    }
+}
+
+/// All the messages that send `data` to a `COPY FROM STDIN`.
+pub fn frame_copy_data(data: &[u8]) -> Bytes {
+    let mut framed = BytesMut::with_capacity(data.len());
+    for chunk in data.chunks(COPY_MESSAGE_BYTES) {
+        frontend::CopyData::new(chunk).expect("a chunk fits a message").write(&mut framed);
+    }
+    frontend::copy_done(&mut framed);
+    framed.freeze()
+}
+
+fn dial(path: &Path) -> rustix::io::Result<OwnedFd> {
+    let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+    let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+    net::connect(&socket, &SocketAddrUnix::new(path)?)?;
+    Ok(socket)
+}
+
+fn send(socket: &OwnedFd, bytes: &[u8]) -> Result<usize, Error> {
+    match net::send(socket, bytes, SendFlags::NOSIGNAL) {
+        Err(Errno::AGAIN | Errno::INTR) => Ok(0),
+        // The next read reports this, with the reason if the server left one.
+        Err(Errno::PIPE | Errno::CONNRESET) => Ok(bytes.len()),
+        sent => sent.map_err(Error::lost),
+    }
+}
+
+struct Patience<'a> {
+    load: &'a Load,
+    deadline: Nanos,
+}
+
+impl Patience<'_> {
+    fn check(&self) -> Result<(), Error> {
+        if self.load.cancel.load(Relaxed) {
+            Err(Error::Cancelled)
+        } else if now() > self.deadline {
+            Err(Error::lost(format!("no answer for {} s", self.load.timeout.as_secs_f64())))
+        } else {
+            Ok(())
+        }
+    }
+}
