@@ -1,5 +1,6 @@
 //! Reads specs, patches, archives, mails and CSVs as people bring them.
 
+pub mod csv;
 mod error;
 pub mod patch;
 mod path;

@@ -35,6 +35,8 @@ pub const WORKLOADS: usize = 100;
 pub const VARIANTS: usize = 64;
 /// Of one variant, the base's included.
 pub const PATCHES: usize = 1000;
+/// Samples in one CSV.
+pub const CSV_ROWS: usize = 250_000;
 pub const CLIENTS: usize = 4096;
 /// A cell's clients and background sessions together.
 pub const CONNECTIONS: usize = 10_000;
