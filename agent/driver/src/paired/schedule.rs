@@ -29,7 +29,7 @@ impl Schedule for WarmUp {
     fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace) {
         let cold = working(ledgers).filter(|(_, ledger)| ledger.wall < self.each.max(1));
         let window = self.each.min(WARM_UP_TURN);
-        let pace = Pace { longest_ramp: 0, window, whole_transactions: true };
+        let pace = Pace { settle: 0, longest_ramp: 0, window, whole_transactions: true };
         (cold.map(|(target, _)| target).collect(), pace)
     }
 }
@@ -54,15 +54,17 @@ impl Mirrored {
     fn pace(&self, slowest: Nanos) -> Pace {
         if self.clients > 1 {
             return Pace {
+                settle: slowest,
                 longest_ramp: self.shortest.max(RAMP_LATENCIES * slowest),
                 window: self.shortest.max(WINDOW_LATENCIES * slowest),
                 whole_transactions: false,
             };
         }
         Pace {
+            settle: 0,
             // A short first transaction is skipped, since cold caches are much of its time.
             longest_ramp: if slowest <= self.shortest { FOREVER } else { 0 },
-            // A little under one latency, so that a slightly quick transaction is not followed by another.
+            // Under one latency, so that a slightly quick transaction still ends the turn.
             window: self.shortest.max(slowest / 4 * 3),
             whole_transactions: true,
         }
@@ -89,5 +91,28 @@ impl Schedule for Mirrored {
             block.swap(last, self.order.below(last as u64 + 1) as usize);
         }
         (block.iter().chain(block.iter().rev()).copied().collect(), pace)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+    use std::time::Duration;
+
+    #[test]
+    fn blocks_are_mirrored_permutations_sized_by_the_slowest_target() {
+        let turns =
+            Turns { each: Duration::from_secs(1), shortest: Duration::from_millis(5), seed: 7 };
+        let mut schedule = Mirrored::new(&turns, 8, vec![1000, SECOND, 1000]);
+        let mut orders = BTreeSet::new();
+        for _ in 0..100 {
+            let (block, pace) = schedule.next_block(&vec![Ledger::default(); 3]);
+            assert_eq!(pace.window, WINDOW_LATENCIES * SECOND);
+            assert!(block.len() == 6 && block.iter().eq(block.iter().rev()));
+            assert_eq!(BTreeSet::from_iter(&block[..3]).len(), 3);
+            orders.insert(block);
+        }
+        assert_eq!(orders.len(), 6);
     }
 }

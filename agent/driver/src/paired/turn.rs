@@ -10,7 +10,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pace {
-    /// The window opens when every client has finished a transaction, or at the latest after this.
+    /// The window opens this long after every client has finished a transaction. At that very
+    /// moment one has just begun, and a fresh transaction is shorter on average than one met at a
+    /// random time, which would add up to 2% to throughput.
+    pub settle: Nanos,
+    /// It opens after this at the latest.
     pub longest_ramp: Nanos,
     pub window: Nanos,
     /// The window stretches to the end of the transaction under way, and nothing follows it.
@@ -110,8 +114,71 @@ impl Turn {
         ramp.cold_clients -= usize::from(!std::mem::replace(&mut client.warm, true));
         let latest = self.started + self.pace.longest_ramp;
         if ramp.cold_clients == 0 || time >= latest {
-            client.opens = Some(*ramp.opens.get_or_insert(time.min(latest)));
+            client.opens = Some(*ramp.opens.get_or_insert(latest.min(time + self.pace.settle)));
         }
         time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+    use crate::system::FOREVER;
+
+    const MEAN_WORK: Nanos = 1000;
+
+    /// Throughput over the true one, on a simulated server whose cores serve clients in order of
+    /// arrival. With more clients than cores, ramp and drain both see shorter latencies.
+    fn measured_over_true(clients: usize, cores: usize, pace: Pace) -> f64 {
+        let (mut random, mut credit, mut time) = (Random::new(1), 0.0, 0);
+        for _ in 0..3000 {
+            let turn = Turn::new(0, pace, clients, 0);
+            let mut free_at = vec![0; cores];
+            let mut serve = |arrival: Nanos| {
+                let core = free_at.iter_mut().min().unwrap();
+                *core = arrival.max(*core) + MEAN_WORK / 10 + random.below(MEAN_WORK * 18 / 10 + 1);
+                *core
+            };
+            let mut running =
+                Vec::from_iter((0..clients).map(|_| (serve(0), 0, Progress::default())));
+            while let Some(first) = (0..running.len()).min_by_key(|index| running[*index].0) {
+                let (ended, began, mut progress) = running.swap_remove(first);
+                let verdict = turn.judge(&mut progress, began, || ended);
+                credit += verdict.share;
+                if verdict.again {
+                    running.push((serve(ended), ended, progress));
+                }
+            }
+            time += turn.window();
+        }
+        credit * MEAN_WORK as f64 / time as f64 / cores.min(clients) as f64
+    }
+
+    #[test]
+    fn neither_ramp_nor_drain_biases_throughput() {
+        for (clients, cores) in [(2, 2), (4, 2), (8, 2), (8, 1), (8, 8)] {
+            let latency = MEAN_WORK * (clients / cores) as Nanos;
+            let pace = Pace {
+                settle: latency,
+                longest_ramp: 2 * latency,
+                window: 3 * latency,
+                whole_transactions: false,
+            };
+            let ratio = measured_over_true(clients, cores, pace);
+            assert!((ratio - 1.0).abs() < 0.01, "{ratio} with {clients} clients on {cores} cores");
+        }
+    }
+
+    #[test]
+    fn one_client_counts_whole_transactions_over_their_own_time() {
+        for longest_ramp in [0, FOREVER] {
+            let ratio = measured_over_true(
+                1,
+                1,
+                Pace { settle: 0, longest_ramp, window: 2500, whole_transactions: true },
+            );
+            assert!((ratio - 1.0).abs() < 0.015, "{ratio}");
+        }
     }
 }
