@@ -119,6 +119,16 @@ impl Cache {
         }
         entries.sort_by_key(|(used, ..)| *used);
         let mut size = files::tree_size(&self.root);
+        for download in fs::read_dir(self.folder("downloads")?)? {
+            // One that is an hour old has been unpacked.
+            let (path, metadata) =
+                download.and_then(|download| Ok((download.path(), download.metadata()?)))?;
+            if size > limit && metadata.modified()?.elapsed().is_ok_and(|age| age.as_secs() > 3600)
+            {
+                files::remove(&path)?;
+                size = size.saturating_sub(metadata.len());
+            }
+        }
         for (_, path, in_use) in entries {
             if size > limit && in_use.try_lock().is_ok() && path.exists() {
                 size = size.saturating_sub(files::tree_size(&path));

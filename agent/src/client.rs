@@ -1,11 +1,13 @@
 //! The agent's side of the server's API.
 
 use crate::fault::bad_input;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use patchbench_model::farm::{Consequence, Pushed, Refusal};
 use patchbench_model::{RunId, RunResult, limits};
+use serde::{Serialize, de::DeserializeOwned};
 use std::time::Duration;
 use ureq::http::Response;
+use ureq::tls::{RootCerts, TlsConfig};
 
 /// A request that did not succeed.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +16,17 @@ pub struct Unanswered {
     pub consequence: Consequence,
     pub retry_after: Option<Duration>,
     message: String,
+}
+
+/// Trusts the system's certificates, and leaves it to the caller to judge a status.
+pub fn http(timeout: Duration) -> ureq::Agent {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    let config = ureq::Agent::config_builder().tls_config(tls).http_status_as_error(false);
+    config
+        .timeout_connect(Some(Duration::from_secs(15)))
+        .timeout_global(Some(timeout))
+        .build()
+        .new_agent()
 }
 
 #[derive(Clone)]
@@ -27,7 +40,7 @@ impl Client {
     /// The token comes from `PATCHBENCH_TOKEN` alone, since others can see a command line.
     pub fn new(address: &str) -> Result<Self> {
         let address = address.trim().trim_end_matches('/');
-        if !address.starts_with("http://") && !address.starts_with("https://") {
+        if !crate::source::is_web(address) {
             return Err(bad_input(format!(
                 "`{address}` is not a server's address; write it like http://127.0.0.1:8080"
             )));
@@ -36,11 +49,7 @@ impl Client {
             .ok()
             .map(|token| token.trim().to_owned())
             .filter(|token| !token.is_empty());
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .timeout_connect(Some(Duration::from_secs(10)))
-            .timeout_global(Some(Duration::from_secs(300)));
-        Ok(Self { address: address.into(), token, http: config.build().new_agent() })
+        Ok(Self { address: address.into(), token, http: http(Duration::from_secs(300)) })
     }
 
     pub fn for_writing(address: &str) -> Result<Self> {
@@ -51,6 +60,38 @@ impl Client {
                 "writing to a server needs a token in PATCHBENCH_TOKEN; its owner makes one with `server token create NAME --role user`",
             )),
         }
+    }
+
+    /// Gives up on each request after `timeout`.
+    pub fn impatient(self, timeout: Duration) -> Self {
+        Self { http: http(timeout), ..self }
+    }
+
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// JSON both ways. An empty answer reads as `null`.
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: &impl Serialize,
+    ) -> Result<T, Unanswered> {
+        let body = serde_json::to_vec(body).expect("messages have only string keys");
+        self.parse(&self.post(route, "application/json", &body)?)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, answer: &[u8]) -> Result<T, Unanswered> {
+        serde_json::from_slice(if answer.is_empty() { b"null" } else { answer }).map_err(|error| {
+            Unanswered {
+                consequence: Consequence::Retry,
+                retry_after: None,
+                message: format!(
+                    "{} does not answer like a patchbench server of this version: {error}",
+                    self.address
+                ),
+            }
+        })
     }
 
     pub fn page(&self, run: &RunId) -> String {
@@ -66,10 +107,7 @@ impl Client {
                 (Err(error), Some(pause)) if error.consequence == Consequence::Retry => {
                     std::thread::sleep(error.retry_after.unwrap_or(pause))
                 }
-                (answer, _) => {
-                    return serde_json::from_slice(&answer?)
-                        .with_context(|| format!("{} is not a patchbench server", self.address));
-                }
+                (answer, _) => return Ok(self.parse(&answer?)?),
             }
         }
     }

@@ -34,6 +34,20 @@ impl Cancel {
         Ok(cancel)
     }
 
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Fails as soon as it is set.
+    pub fn sleep(&self, duration: Duration) -> Result<()> {
+        let started = std::time::Instant::now();
+        while let Some(left) = duration.checked_sub(started.elapsed()) {
+            self.check()?;
+            std::thread::sleep(left.min(Duration::from_millis(100)));
+        }
+        self.check()
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) { Err(Fault::Cancelled.into()) } else { Ok(()) }
     }

@@ -24,6 +24,25 @@ impl Journal {
         Ok(Self { path: path.into(), file: File::options().append(true).open(path)? })
     }
 
+    /// Opens an unfinished one for more events, and returns those that it has.
+    pub fn reopen(path: &Path) -> Result<(Self, Vec<Event>)> {
+        let mut bytes = files::read(path)?;
+        // A kill may have cut the last line short.
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        let events = bytes
+            .split_inclusive(|byte| *byte == b'\n')
+            .skip(1)
+            .map(serde_json::from_slice)
+            .collect::<Result<_, _>>()?;
+        let file = File::options().append(true).open(path)?;
+        file.set_len(bytes.len() as u64)?;
+        Ok((Self { path: path.into(), file }, events))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        Ok(self.file.sync_data()?)
+    }
+
     /// Turns it into the finished form, one JSON object.
     pub fn close(self, result: &RunResult) -> Result<()> {
         files::replace(&self.path, &result.to_json())

@@ -19,6 +19,7 @@ mod runner;
 mod scratch;
 mod seed;
 mod source;
+mod worker;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> std::process::ExitCode {

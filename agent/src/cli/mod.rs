@@ -8,7 +8,9 @@ mod push;
 mod report;
 mod request;
 mod run;
+mod submit;
 mod terminal;
+mod work;
 
 use crate::fault;
 use anyhow::Result;
@@ -47,6 +49,10 @@ enum Command {
     Report(Box<report::Args>),
     /// Upload a result; safe to repeat
     Push(push::Args),
+    /// Queue a run on a server
+    Submit(Box<submit::Args>),
+    /// Take a server's queued runs until stopped
+    Work(work::Args),
     /// Say what on this host would block or disturb a run, and the fix
     Doctor,
     /// List the built-in workloads
@@ -57,7 +63,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done = 0,
     Failed = 1,
@@ -71,6 +77,8 @@ pub fn main() -> ExitCode {
         Command::Check(request) => check::main(&request),
         Command::Report(args) => report::main(&args),
         Command::Push(args) => push::main(&args),
+        Command::Submit(args) => submit::main(&args),
+        Command::Work(args) => work::main(&args),
         Command::Doctor => doctor::main(),
         Command::Workloads => init::list_workloads(),
         Command::Init(args) => init::main(&args),

@@ -5,6 +5,7 @@ use super::{Exit, disk, print};
 use crate::client::Client;
 use crate::fault::bad_input;
 use crate::files;
+use crate::source::is_web;
 use anyhow::Result;
 use patchbench_intake::csv;
 use patchbench_model::{Better, Percent, RunResult, limits};
@@ -107,7 +108,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         )?
     };
     let exit =
-        args.presentation.show(&result, Some(args.result.clone()).filter(|name| is_url(name)))?;
+        args.presentation.show(&result, Some(args.result.clone()).filter(|name| is_web(name)))?;
     // Reporting on a failed run succeeds, unless it serves as a gate.
     Ok(if args.presentation.fail_on.is_some() { exit } else { Exit::Done })
 }
@@ -116,12 +117,8 @@ pub fn read_result(name: &str) -> Result<RunResult> {
     parse(name, &read(name)?)
 }
 
-fn is_url(name: &str) -> bool {
-    name.starts_with("http://") || name.starts_with("https://")
-}
-
 fn read(name: &str) -> Result<Vec<u8>> {
-    if is_url(name) {
+    if is_web(name) {
         Client::result_at(name)
     } else {
         disk::read(Path::new(name), limits::RESULT_BYTES)

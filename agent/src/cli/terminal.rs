@@ -16,16 +16,19 @@ const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The context of a command that the host's own user typed. The bar goes when it is dropped.
 pub fn context(origin: PathBuf) -> Result<Context> {
-    let bar = ProgressBar::new(1000).with_finish(indicatif::ProgressFinish::AndClear);
-    bar.enable_steady_tick(Duration::from_millis(500));
-    let terminal = Arc::new(Terminal { bar, last_line: Mutex::new(None) });
     Context::new(
         Cache::from_env()?,
         origin,
         Confinement::Unprivileged,
         Cancel::on_signals()?,
-        terminal,
+        observer(),
     )
+}
+
+pub fn observer() -> Arc<dyn Observer> {
+    let bar = ProgressBar::new(1000).with_finish(indicatif::ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    Arc::new(Terminal { bar, last_line: Mutex::new(None) })
 }
 
 /// Patches and servers write some of this, so their control characters stay out of the terminal.

@@ -123,7 +123,7 @@ fn linker() -> Checked {
 }
 
 fn sandbox() -> Checked {
-    let works = tools::require(&["bwrap"]).and_then(|()| Launcher::try_sandbox());
+    let works = Launcher::try_sandbox();
     works
         .map(|()| "bubblewrap confines queued runs".into())
         .map_err(|error| format!("queued runs would not be confined: {error:#}"))

@@ -51,6 +51,7 @@ impl Launcher {
 
     /// Why bubblewrap does not work here, if it does not.
     pub fn try_sandbox() -> Result<()> {
+        crate::host::tools::require(&["bwrap"])?;
         let launcher = Self::new(Confinement::Sandboxed, Cancel::default())?;
         launcher.subject("true", Path::new("/usr")).run("start bubblewrap").map(drop)
     }

@@ -14,17 +14,16 @@ use std::time::Duration;
 /// Ten times PostgreSQL's largest tarball.
 const LIMIT: u64 = 320 * MB;
 
+pub fn is_web(address: &str) -> bool {
+    address.starts_with("http://") || address.starts_with("https://")
+}
+
 pub fn get(context: &Context, url: &str) -> Result<Vec<u8>> {
-    let config = ureq::Agent::config_builder()
-        .timeout_connect(Some(Duration::from_secs(20)))
-        .timeout_recv_response(Some(Duration::from_secs(60)))
-        .timeout_global(Some(Duration::from_secs(1800)));
-    let response = config
-        .build()
-        .new_agent()
+    let response = crate::client::http(Duration::from_secs(1800))
         .get(url)
         .call()
         .with_context(|| format!("cannot download {url}"))?;
+    anyhow::ensure!(response.status().is_success(), "cannot download {url}: {}", response.status());
     let mut body = response.into_body().into_with_config().limit(LIMIT).reader();
     let mut content = Vec::new();
     while body
@@ -46,7 +45,7 @@ pub fn tarball(
     expected: Option<&str>,
 ) -> Result<(PathBuf, String)> {
     let expected = expected.map(str::to_lowercase);
-    let (path, found) = if address.starts_with("http://") || address.starts_with("https://") {
+    let (path, found) = if is_web(address) {
         let downloads = context.cache.folder("downloads")?;
         if let Some(hash) = expected.clone().filter(|hash| {
             hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && downloads.join(hash).is_file()

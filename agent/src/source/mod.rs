@@ -17,6 +17,7 @@ use patchbench_model::blob::sha256;
 use patchbench_model::{Pin, Plan, Source};
 use std::path::{Path, PathBuf};
 
+pub use download::is_web;
 pub use git::{is_remote, upstream};
 pub use release::mirror;
 

@@ -1,0 +1,209 @@
+//! One attempt at a queued run, from its assignment to its last delivery.
+
+use super::courier::{Courier, Outbox, Parting};
+use super::desk::Desk;
+use super::{CLAIM_INTERVAL, Worker};
+use crate::context::{Cancel, Context, Observer};
+use crate::fault::{self, Fault};
+use crate::journal::{Journal, Recorder, Sink};
+use crate::{files, runner, source};
+use anyhow::Result;
+use jiff::Timestamp;
+use patchbench_model::farm::{Assignment, Consequence, Release};
+use patchbench_model::{Event, Failure, Pin, RunResult, Status};
+use std::sync::Arc;
+use std::time::Duration;
+
+struct Attempt<'a> {
+    worker: &'a Worker,
+    desk: &'a Desk,
+    assignment: Assignment,
+    route: String,
+    outbox: Arc<Outbox>,
+    stop_run: Cancel,
+}
+
+/// Leaves the desk clear, unless the agent is shutting down and should resume when it starts again.
+pub fn work_on(worker: &Worker, desk: &Desk, assignment: Assignment) -> Result<()> {
+    let mut result = RunResult::begin(
+        assignment.run.clone(),
+        assignment.started,
+        Some(assignment.spec.clone()),
+        assignment.plan.clone(),
+    );
+    let (journal, events) = desk.journal(&result)?;
+    events.iter().cloned().for_each(|event| result.apply(event));
+    let verb = if events.is_empty() { "starts" } else { "resumes" };
+    let outbox = Arc::new(Outbox::new(events, worker.say));
+    outbox.log(&format!(
+        "{} {verb} run {}, attempt {}",
+        worker.name, assignment.run, assignment.attempt
+    ));
+    let route = format!("/runs/{}/attempts/{}", assignment.run, assignment.attempt);
+    let attempt = Attempt { worker, desk, assignment, route, outbox, stop_run: Cancel::default() };
+
+    let (release, parting) = attempt.run_with_courier(&mut result, journal);
+    let release = match parting {
+        Parting::Refused(error) if error.consequence == Consequence::Stop => {
+            return Err(error.into());
+        }
+        Parting::Refused(error) => Some(Release::Failed(error.to_string())),
+        Parting::Dismissed if release.is_none() => return Ok(()),
+        Parting::Dismissed => release,
+        Parting::Delivered => {
+            (worker.say)(&format!("delivered {}", worker.client.page(&result.id)));
+            return desk.clear();
+        }
+        Parting::Abandoned => None,
+    };
+    if let Some(release) = &release {
+        (worker.say)(&format!("releasing run {}: {release:?}", result.id));
+        // If this is lost, the lease runs out.
+        let _ = worker.client.call::<()>(&format!("{}/release", attempt.route), release);
+    }
+    attempt.set_aside(&result)?;
+    desk.clear()?;
+    let _ = worker.shutdown.sleep(CLAIM_INTERVAL);
+    Ok(())
+}
+
+impl Attempt<'_> {
+    fn run_with_courier(
+        &self,
+        result: &mut RunResult,
+        journal: Journal,
+    ) -> (Option<Release>, Parting) {
+        let dismissal = Cancel::default();
+        let courier = Courier {
+            client: &self.worker.client,
+            route: &self.route,
+            outbox: &self.outbox,
+            stop_run: &self.stop_run,
+            dismissal: &dismissal,
+        };
+        std::thread::scope(|scope| {
+            let courier = scope.spawn(move || courier.run());
+            // Apart from the courier, which may be waiting for a server that does not answer.
+            scope.spawn(|| {
+                while dismissal.sleep(Duration::from_millis(200)).is_ok() {
+                    if self.worker.shutdown.check().is_err() {
+                        dismissal.set();
+                    }
+                    if dismissal.check().is_err() || self.is_out_of_time() {
+                        self.stop_run.set();
+                    }
+                }
+            });
+            let release = (result.status == Status::Unfinished)
+                .then(|| self.finish(result, journal).err())
+                .flatten();
+            if release.is_some() {
+                dismissal.set();
+            }
+            let parting = courier.join().unwrap_or(Parting::Dismissed);
+            dismissal.set();
+            (release, parting)
+        })
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        Timestamp::now().duration_since(self.assignment.started).as_secs_f64()
+            > self.assignment.time_limit.0.as_secs_f64()
+    }
+
+    /// Measures and records how it ended, or says why the run should go back.
+    fn finish(&self, result: &mut RunResult, journal: Journal) -> Result<(), Release> {
+        let Assignment { plan, pin, time_limit, .. } = &self.assignment;
+        self.worker
+            .policy
+            .admit(plan, pin.as_ref().map_or(&plan.source, |pin| &pin.source))
+            .map_err(Release::Decline)?;
+        let mut sink = Outgoing { journal, outbox: &self.outbox };
+        let mut recorder = Recorder::new(result, &mut sink);
+        let outcome = self.measure(&mut recorder);
+        let give_back = |error: &anyhow::Error| {
+            Release::GiveBack(format!("{}: {}", self.worker.name, fault::failure(error).cause))
+        };
+        let status = match (fault::status(&outcome), &outcome) {
+            (Status::Interrupted, _) if self.worker.shutdown.check().is_err() => return Ok(()),
+            (Status::Interrupted, _) if self.is_out_of_time() => Status::Failed(Failure {
+                cause: format!("the time limit of {time_limit} was reached"),
+                log: String::new(),
+            }),
+            // Not the plan's fault but this host's, such as a missing tool or a full disk.
+            (_, Err(error)) if !fault::is_bad_input(error) && !error.is::<Fault>() => {
+                return Err(give_back(error));
+            }
+            (status, _) => status,
+        };
+        if let Status::Failed(failure) = &status {
+            self.outbox.log(&format!("error: {}\n{}", failure.cause, failure.log));
+        }
+        recorder
+            .record(Event::Finished { status, at: Timestamp::now() })
+            .map_err(|error| give_back(&error))
+    }
+
+    fn measure(&self, recorder: &mut Recorder) -> Result<()> {
+        let (worker, plan) = (self.worker, &self.assignment.plan);
+        let context = Context::new(
+            worker.cache.clone(),
+            "/nonexistent".into(),
+            worker.confinement,
+            self.stop_run.clone(),
+            self.outbox.clone(),
+        )?;
+        let pin = self.assignment.pin.clone().map_or_else(|| self.agree_on_pin(&context), Ok)?;
+        let command =
+            format!("agent init --from {} && agent run", worker.client.page(&self.assignment.run));
+        runner::run(&context, plan, &pin, &command, recorder)
+    }
+
+    fn agree_on_pin(&self, context: &Context) -> Result<Pin> {
+        let proposal = source::pin(context, &self.assignment.plan)?;
+        let pin: Pin = loop {
+            match self.worker.client.call(&format!("{}/pin", self.route), &proposal) {
+                Err(error) if error.consequence == Consequence::Retry => {
+                    self.stop_run.sleep(CLAIM_INTERVAL)?
+                }
+                answer => break answer?,
+            }
+        };
+        self.worker.policy.admit(&self.assignment.plan, &pin.source).map_err(anyhow::Error::msg)?;
+        self.desk.keep(&Assignment { pin: Some(pin.clone()), ..self.assignment.clone() })?;
+        Ok(pin)
+    }
+
+    /// Samples that the server did not take still stay on this host.
+    fn set_aside(&self, result: &RunResult) -> Result<()> {
+        if !result.trials.is_empty() {
+            let path = self
+                .worker
+                .cache
+                .folder("results")?
+                .join(format!("{}-attempt-{}.json", result.id, self.assignment.attempt));
+            files::replace(&path, &result.to_json())?;
+            (self.worker.say)(&format!(
+                "run {} went on without this attempt, whose samples are in {}",
+                result.id,
+                path.display()
+            ));
+        }
+        Ok(())
+    }
+}
+
+struct Outgoing<'a> {
+    journal: Journal,
+    outbox: &'a Outbox,
+}
+
+impl Sink for Outgoing<'_> {
+    /// On disk before it can be sent, so that the server never has an event that a restart forgets.
+    fn record(&mut self, event: &Event) -> Result<()> {
+        self.journal.record(event)?;
+        self.journal.sync()?;
+        self.outbox.add(event.clone());
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! `agent work`: takes a server's queued runs, one at a time. `patchbench_model::farm` has the protocol.
+
+mod attempt;
+mod courier;
+mod desk;
+mod policy;
+
+use crate::cache::Cache;
+use crate::client::Client;
+use crate::context::Cancel;
+use crate::launcher::Confinement;
+use anyhow::Result;
+use desk::Desk;
+use patchbench_model::farm::{Assignment, Claim, Consequence};
+use std::time::Duration;
+
+pub use policy::Policy;
+
+const CLAIM_INTERVAL: Duration = Duration::from_secs(2);
+
+pub struct Worker {
+    pub client: Client,
+    pub name: String,
+    pub labels: Vec<String>,
+    pub policy: Policy,
+    pub cache: Cache,
+    pub cache_limit: u64,
+    pub confinement: Confinement,
+    pub shutdown: Cancel,
+    /// Prints a line for the agent's owner.
+    pub say: fn(&str),
+}
+
+impl Worker {
+    /// Returns when told to shut down, or fails when the server will not have this agent.
+    pub fn work(&self) -> Result<()> {
+        let desk = Desk::open(&self.cache, self.client.address(), &self.name)?;
+        while self.shutdown.check().is_ok() {
+            let assignment = match desk.assignment()? {
+                Some(kept) => kept,
+                None => {
+                    self.cache.trim(self.cache_limit)?;
+                    let Some(claimed) = self.claim(&desk.nonce()?)? else { break };
+                    desk.keep(&claimed)?;
+                    claimed
+                }
+            };
+            attempt::work_on(self, &desk, assignment)?;
+        }
+        Ok(())
+    }
+
+    /// Asks until there is work, or the agent shuts down.
+    fn claim(&self, nonce: &str) -> Result<Option<Assignment>> {
+        let host = crate::host::describe();
+        let machine = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+            .map_or(host.name.clone(), |id| id.trim().into());
+        let claim = Claim {
+            name: self.name.clone(),
+            labels: self.labels.clone(),
+            host,
+            machine,
+            nonce: nonce.into(),
+        };
+        let mut said = String::new();
+        loop {
+            let (news, pause) = match self.client.call("/claims", &claim) {
+                Ok(Some(assignment)) => return Ok(Some(assignment)),
+                Ok(None) => {
+                    (format!("waiting for runs from {}", self.client.address()), CLAIM_INTERVAL)
+                }
+                Err(error) if error.consequence == Consequence::Retry => {
+                    (format!("{error}; trying on"), error.retry_after.unwrap_or(CLAIM_INTERVAL))
+                }
+                Err(error) => return Err(error.into()),
+            };
+            if news != said {
+                (self.say)(&news);
+                said = news;
+            }
+            if self.shutdown.sleep(pause).is_err() {
+                return Ok(None);
+            }
+        }
+    }
+}
