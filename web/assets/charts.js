@@ -43,6 +43,8 @@ function themed(chart) {
     for (const part of ["marker", "line"]) trace[part] = { ...trace[part], color };
   }
   const axis = { gridcolor: colour("line"), linecolor: colour("edge"), zeroline: false };
+  layout.yaxis.title.standoff = 10;
+  layout.xaxis.title.standoff = 8;
   layout.template = {
     layout: {
       paper_bgcolor: colour("surface"),

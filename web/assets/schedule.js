@@ -7,7 +7,10 @@ const FORM = "#schedule";
 const TYPING_PAUSE_MS = 400;
 let timer = 0;
 let edits = 0;
-let submitting = false;
+/** @type {Promise<void> | null} The submission that is on its way. */
+let pending = null;
+/** @type {Set<HTMLInputElement>} The controls that were changed since it left. */
+const editedMeanwhile = new Set();
 
 /**
  * @param {string} action
@@ -24,7 +27,8 @@ async function post(action, dropped = []) {
     const response = await fetch(form.action, { method: "POST", body });
     if (response.redirected) {
       location.assign(response.url);
-      return null;
+      // Never answers, so that a click while the run's page loads schedules no second run.
+      return new Promise(() => addEventListener("pageshow", () => location.reload()));
     }
     const page = await parsePage(response);
     const refusal = page.getElementById("refusal")?.textContent ?? response.statusText;
@@ -42,6 +46,12 @@ function complain(message) {
   const [trouble] = all("#trouble");
   trouble.textContent = message;
   if (message) trouble.scrollIntoView({ block: "nearest" });
+}
+
+function previewSoon() {
+  edits += 1;
+  clearTimeout(timer);
+  timer = setTimeout(preview, TYPING_PAUSE_MS);
 }
 
 /** Shows the problems, the count and bench.toml for what is typed, leaving the fields alone. */
@@ -64,14 +74,27 @@ async function preview() {
  * @param {File[]} dropped
  */
 async function submit(action, dropped = []) {
-  if (submitting) return;
-  submitting = true;
+  // A second click is a slip, but a second drop has to wait its turn.
+  if (pending && dropped.length === 0) return;
+  while (pending) await pending;
+  pending = exchange(action, dropped).finally(() => (pending = null));
+}
+
+/**
+ * @param {string} action
+ * @param {File[]} dropped
+ */
+async function exchange(action, dropped) {
   clearTimeout(timer);
   edits += 1;
+  editedMeanwhile.clear();
   const page = await post(action, dropped);
-  submitting = false;
   if (!page) return;
   replace(all(FORM)[0], all(FORM, page)[0]);
+  for (const { id, value, checked } of editedMeanwhile) {
+    Object.assign(document.getElementById(id) ?? {}, { value, checked });
+    previewSoon();
+  }
   const [problem] = all(".problem:not(:empty)");
   announce(problem?.textContent ?? "The form is up to date.");
   if (action !== "schedule") return;
@@ -88,13 +111,16 @@ on("submit", FORM, (_, event) => {
 });
 
 on("input", FORM, (_, event) => {
-  if (event.target instanceof HTMLInputElement && event.target.type === "file") return;
-  edits += 1;
-  clearTimeout(timer);
-  timer = setTimeout(preview, TYPING_PAUSE_MS);
+  const control = /** @type {HTMLInputElement} */ (event.target);
+  if (control.type === "file") {
+    const chosen = [...(control.files ?? [])];
+    control.value = "";
+    submit("preview", chosen);
+  } else {
+    editedMeanwhile.add(control);
+    previewSoon();
+  }
 });
-
-on("change", `${FORM} [type=file]`, () => submit("preview"));
 
 // The whole form takes a drop: a near miss would otherwise open the file and lose the input.
 for (const type of ["dragover", "dragleave", "drop"]) {

@@ -134,6 +134,7 @@ fn rounds(details: &CellDetails, trials: &[&Trial]) -> Markup {
             caption: format!("{}: {} by round", design.cells[details.cell], metric.name),
             x_title: "round".into(),
             categories: Vec::new(),
+            joined: true,
             y: Scale::Spread(metric.unit.clone()),
             series: series.collect(),
         }

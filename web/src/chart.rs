@@ -15,13 +15,15 @@ use plotly::{Layout, Plot, Scatter};
 
 /// Values that span more than this factor get a logarithmic axis.
 const WIDE_RANGE: f64 = 30.0;
-const MOST_TICKS: usize = 12;
+const MOST_TICKS: usize = 16;
 
 pub struct Chart {
     pub caption: String,
     pub x_title: String,
     /// The labels of x = 0, 1, 2 and so on. With none, x is a plain number.
     pub categories: Vec<String>,
+    /// Whether neighbours along x have to do with each other, and so are joined by lines.
+    pub joined: bool,
     pub y: Scale,
     pub series: Vec<Series>,
 }
@@ -105,7 +107,7 @@ impl Chart {
         let is_ratio = matches!(self.y, Scale::Ratio(_));
         // Side by side, so that intervals do not hide one another.
         let place = (index as f64 + 0.5) / self.series.len() as f64 - 0.5;
-        let shift = if is_ratio { place * 0.3 } else { 0.0 };
+        let shift = if is_ratio { place * if self.joined { 0.3 } else { 0.6 } } else { 0.0 };
         let points = &series.points;
         let x = points.iter().map(|point| point.x as f64 + shift).collect();
         let dense = points.len() > 30;
@@ -113,8 +115,8 @@ impl Chart {
         let trace = Scatter::new(x, points.iter().map(|point| point.y).collect())
             .name(short(&series.name))
             .meta(series.colour as f64)
-            .mode(Mode::LinesMarkers)
-            .marker(marker.size(if dense { 4 } else { 7 }))
+            .mode(if self.joined { Mode::LinesMarkers } else { Mode::Markers })
+            .marker(marker.size(if dense { 4 } else { 6 }))
             .line(Line::new().width(1.25).dash(dashes[series.dash % dashes.len()].clone()))
             .hover_info(HoverInfo::Text)
             .hover_text_array(points.iter().map(|point| self.hover(series, point)).collect());

@@ -14,7 +14,7 @@ pub fn sign_in(visit: &Visit, next: &str, problem: Option<&str>) -> String {
                 input #token name="token" type="password" required autofocus
                     autocomplete="current-password" aria-invalid=(problem.is_some())
                     aria-describedby="token-problem";
-                p #token-problem .problem { @if let Some(problem) = problem { (parts::sentence(problem)) } }
+                p #token-problem .problem { @if let Some(problem) = problem { (parts::with_code(&parts::sentence(problem))) } }
             } }
             p { button.primary { "Sign in" } }
             p.muted {
@@ -32,7 +32,7 @@ pub fn error(visit: &Visit, title: &str, message: &str) -> String {
     let content = html! {
         div.card {
             h1 { (title) }
-            p #refusal { (parts::sentence(message)) }
+            p #refusal { (parts::with_code(&parts::sentence(message))) }
             p { a href="/" { "Back to the runs" } }
         }
     };

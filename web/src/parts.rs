@@ -40,6 +40,18 @@ pub fn sentence(message: &str) -> String {
     format!("{}{}.", message[..1].to_uppercase(), &message[1..])
 }
 
+/// Sets what stands between backticks as code.
+pub fn with_code(text: &str) -> Markup {
+    let is_balanced = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @if is_balanced {
+            @for (at, piece) in text.split('`').enumerate() {
+                @if at % 2 == 1 { code { (piece) } } @else { (piece) }
+            }
+        } @else { (text) }
+    }
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -68,7 +80,7 @@ pub fn day(then: Timestamp) -> String {
     then.strftime("%Y-%m-%d").to_string()
 }
 
-pub fn instant(then: Timestamp) -> String {
+fn instant(then: Timestamp) -> String {
     then.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 

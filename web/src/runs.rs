@@ -12,7 +12,7 @@ pub struct RunList<'a> {
     pub continued: bool,
     /// The running and queued runs, where they are shown apart from `page`.
     pub queue: &'a [RunView],
-    /// `queue` holds only the newest of them.
+    /// `queue` holds only the first of them.
     pub queue_is_longer: bool,
     pub page: &'a RunPage,
     pub has_agents: bool,

@@ -8,10 +8,13 @@ use maud::{Markup, html};
 use patchbench_model::RunId;
 use patchbench_model::farm::RunView;
 use patchbench_report::{CellComparison, Comparison, Entry, Options, Report, Table};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-const LINES_IN_A_CHART: usize = 7;
-const MOST_CHARTS: usize = 4;
+/// The newest. There are no more colours than this.
+const VERSIONS_CHARTED: usize = 7;
+
+/// Sorted, so that runs agree on a cell however their specs order its axes.
+type Axes<'a> = BTreeMap<&'a str, String>;
 
 pub struct Thread<'a> {
     pub thread: &'a str,
@@ -21,12 +24,13 @@ pub struct Thread<'a> {
     pub next: Option<&'a RunId>,
 }
 
-/// One variant of one run, with its ratio in each cell by the cell's name.
+/// One variant of one run, with its ratio in each cell.
 struct Version<'a> {
     run: &'a RunView,
     variant: &'a str,
     reference: &'a str,
-    ratios: IndexMap<String, (&'a Comparison, &'a Entry)>,
+    axis_order: Vec<&'a str>,
+    ratios: IndexMap<Axes<'a>, (&'a Comparison, &'a Entry)>,
 }
 
 pub fn thread(visit: &Visit, thread: &Thread) -> String {
@@ -83,88 +87,109 @@ fn versions<'a>(run: &'a RunView, table: &'a Table) -> Vec<Version<'a>> {
                 run,
                 variant: &measurement.variant,
                 reference: &cell.base.variant,
+                axis_order: cell.axes.keys().map(String::as_str).collect(),
                 ratios: IndexMap::new(),
             });
             if let Some(entry) = entries.get(&(Some(cell.cell), measurement.index)) {
-                version.ratios.insert(cell_name(cell), (comparison, *entry));
+                version.ratios.insert(axes(cell), (comparison, *entry));
             }
         }
     }
     versions.into_values().collect()
 }
 
-/// In the order of the axes' names, so that runs agree however their specs list them.
-fn cell_name(cell: &CellComparison) -> String {
-    let mut axes: Vec<_> =
-        cell.axes.iter().map(|(axis, value)| format!("{axis}={value}")).collect();
-    axes.sort();
-    if axes.is_empty() { "all".into() } else { axes.join(" ") }
+fn axes(cell: &CellComparison) -> Axes<'_> {
+    cell.axes.iter().map(|(axis, value)| (&**axis, value.to_string())).collect()
+}
+
+/// The cells that any version has, and what tells them apart.
+struct Rows<'a> {
+    cells: Vec<&'a Axes<'a>>,
+    varying: Vec<&'a str>,
+    /// The other axes, as `table=unlogged`.
+    constant: Vec<String>,
+}
+
+impl<'a> Rows<'a> {
+    fn of(versions: &'a [Version]) -> Self {
+        let cells: IndexSet<_> = versions.iter().flat_map(|it| it.ratios.keys()).collect();
+        let cells: Vec<_> = cells.into_iter().collect();
+        let axes = versions.iter().flat_map(|it| &it.axis_order);
+        let (mut varying, mut constant) = (Vec::new(), Vec::new());
+        for axis in axes.copied().collect::<IndexSet<_>>() {
+            let values: IndexSet<_> = cells.iter().map(|cell| cell.get(axis)).collect();
+            match values.first() {
+                Some(Some(value)) if values.len() == 1 => constant.push(format!("{axis}={value}")),
+                _ => varying.push(axis),
+            }
+        }
+        Self { cells, varying, constant }
+    }
+
+    fn labels(&self, cell: &'a Axes) -> Vec<&'a str> {
+        self.varying.iter().map(|axis| cell.get(*axis).map_or("-", |value| value)).collect()
+    }
 }
 
 fn ratios(heading: &str, versions: &[Version]) -> Markup {
-    let cells: IndexSet<_> = versions.iter().flat_map(|version| version.ratios.keys()).collect();
-    let cells: Vec<_> = cells.into_iter().collect();
+    let rows = Rows::of(versions);
     let starts_run = |at: usize| at == 0 || versions[at - 1].run.id != versions[at].run.id;
+    let charted = &versions[versions.len().saturating_sub(VERSIONS_CHARTED)..];
     html! {
         section.card {
-            h2 { (heading) }
+            h2 { (heading) " " span.muted { (rows.constant.join(" ")) } }
             div.scroll tabindex="0" { table.grid {
                 thead {
                     tr {
-                        td {}
+                        @for _ in &rows.varying { td {} }
                         @for group in versions.chunk_by(|a, b| a.run.id == b.run.id) {
                             @let Version { run, reference, .. } = group[0];
                             th.over.first scope="colgroup" colspan=(group.len()) {
                                 a href=(links::run(&run.id)) { (run.host.as_deref().unwrap_or("run")) }
-                                small { (parts::day(run.created)) ", base " (reference) }
+                                small { (parts::day(run.created)) }
+                                small { "base " (reference) }
                             }
                         }
                     }
                     tr {
-                        th.words scope="col" { "cell" }
+                        @for axis in &rows.varying { th scope="col" { (axis) } }
                         @for (at, version) in versions.iter().enumerate() {
                             th.first[starts_run(at)] scope="col" { (version.variant) }
                         }
                     }
                 }
-                tbody { @for cell in &cells { tr {
-                    th.words scope="row" { (cell) }
+                tbody { @for cell in &rows.cells { tr {
+                    @for label in rows.labels(cell) { th scope="row" { (label) } }
                     @for (at, version) in versions.iter().enumerate() {
                         @let link = |cell| links::cell(&version.run.id, cell, &Options::default());
                         @match version.ratios.get(*cell) {
-                            Some((_, entry)) => (grid::entry(entry, starts_run(at), Some(&link), false)),
+                            Some((_, it)) => (grid::entry(it, starts_run(at), Some(&link), false)),
                             None => td.first[starts_run(at)] {},
                         }
                     }
                 } } }
             } }
             p.key.row.muted { (grid::key()) }
-            div.charts.scripted {
-                @for cells in cells.chunks(LINES_IN_A_CHART).take(MOST_CHARTS) {
-                    (chart(heading, versions, cells).render())
-                }
-            }
-            @if cells.len() > LINES_IN_A_CHART * MOST_CHARTS {
-                p.muted.scripted { "The charts show the first " (LINES_IN_A_CHART * MOST_CHARTS) " cells." }
-            }
+            div.charts.scripted { (chart(heading, charted, &rows).render()) }
         }
     }
 }
 
-fn chart(heading: &str, versions: &[Version], cells: &[&String]) -> Chart {
-    let label = |version: &Version| match &version.run.host {
-        Some(host) => format!("{} on {host}", version.variant),
-        None => version.variant.to_owned(),
-    };
-    let series = cells.iter().enumerate().map(|(colour, cell)| {
-        let points = (versions.iter().enumerate())
-            .filter_map(|(x, version)| Some(Point::ratio(x, version.ratios.get(*cell)?.0)));
-        Series { name: cell.to_string(), colour, dash: 0, points: points.collect() }
+fn chart(heading: &str, versions: &[Version], rows: &Rows) -> Chart {
+    let series = versions.iter().enumerate().map(|(colour, version)| {
+        let points = (rows.cells.iter().enumerate())
+            .filter_map(|(x, cell)| Some(Point::ratio(x, version.ratios.get(*cell)?.0)));
+        let name = match &version.run.host {
+            Some(host) => format!("{} on {host}", version.variant),
+            None => version.variant.to_owned(),
+        };
+        Series { name, colour, dash: 0, points: points.collect() }
     });
     Chart {
         caption: heading.to_owned(),
-        x_title: String::new(),
-        categories: versions.iter().map(label).collect(),
+        x_title: rows.varying.join(" / "),
+        categories: rows.cells.iter().map(|cell| rows.labels(cell).join(" / ")).collect(),
+        joined: false,
         y: Scale::Ratio(None),
         series: series.collect(),
     }

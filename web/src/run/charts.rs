@@ -45,6 +45,7 @@ pub fn charts(report: &Report, table: &Table, id: &str) -> Markup {
             caption,
             x_title: along.to_owned(),
             categories: categories.iter().cloned().collect(),
+            joined: true,
             y,
             series,
         };

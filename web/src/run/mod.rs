@@ -9,7 +9,7 @@ use crate::{grid, links, parts};
 use maud::{Markup, html};
 use patchbench_model::RunResult;
 use patchbench_model::farm::{RunState, RunView};
-use patchbench_report::{Format, GridKind, Options, Report};
+use patchbench_report::{Format, Grid, GridKind, Options, Report, Table};
 
 pub struct RunDetails<'a> {
     pub run: &'a RunView,
@@ -29,7 +29,7 @@ pub fn run(visit: &Visit, details: &RunDetails) -> String {
     let measured = !report.tables.is_empty();
     let content = html! {
         div #heading .heading data-region { (heading(visit, run)) }
-        div #status data-region { (status(run)) }
+        div #status data-region { (status(run, report)) }
         div #verdict data-region {
             @if measured || !report.failures.is_empty() || !report.warnings.is_empty() {
                 section.card { (verdict(details)) }
@@ -92,9 +92,10 @@ fn heading(visit: &Visit, run: &RunView) -> Markup {
     }
 }
 
-fn status(run: &RunView) -> Markup {
+fn status(run: &RunView, report: &Report) -> Markup {
+    let is_news = |reason: &&String| report.failures.iter().all(|it| it.cause != **reason);
     html! {
-        @if let Some(reason) = &run.reason {
+        @if let Some(reason) = run.reason.as_ref().filter(is_news) {
             @let failed = run.state == RunState::Failed;
             div.notice.error[failed].warning[!failed] { p { (parts::sentence(reason)) } }
         }
@@ -114,11 +115,11 @@ fn verdict(details: &RunDetails) -> Markup {
     let RunDetails { run, report, options, .. } = details;
     let download = |format| links::report(&run.id, options, format);
     html! {
-        p.verdict { (report.summary) }
+        p.verdict { @if !run.state.has_ended() { span.badge.active { "so far" } " " } (report.summary) }
         @for warning in &report.warnings {
             div.notice.warning {
                 p { b { "Warning: " } (warning.message) }
-                p.muted { (warning.remedy) }
+                p.muted { (parts::with_code(&warning.remedy)) }
             }
         }
         @for (at, failure) in report.failures.iter().enumerate() {
@@ -149,15 +150,10 @@ fn tables(details: &RunDetails) -> Markup {
     let link = |cell| links::cell(&run.id, cell, options);
     html! {
         @for (at, table) in report.tables.iter().enumerate() {
-            @let (absolute, relative): (Vec<_>, Vec<_>) =
-                table.grids.iter().partition(|grid| grid.kind == GridKind::Absolute);
+            @let (caption, grids) = ratios_first(table);
             section.card {
-                h2 { (table.heading) }
-                div.grids {
-                    @for it in relative.into_iter().chain(absolute) {
-                        (grid::table(it, Some(&link), options.intervals))
-                    }
-                }
+                h2 { (table.heading) " " span.muted { (caption) } }
+                div.grids { @for it in &grids { (grid::table(it, Some(&link), options.intervals)) } }
                 p.key.row.muted {
                     (grid::key())
                     span { "Same is within " (report.margin) ". A figure opens its cell." }
@@ -175,6 +171,14 @@ fn tables(details: &RunDetails) -> Markup {
             }
         }
     }
+}
+
+/// With the caption of the first grid, which speaks for those after it too.
+fn ratios_first(table: &Table) -> (String, Vec<Grid>) {
+    let mut grids = table.grids.clone();
+    let caption = grids.first_mut().map(|grid| std::mem::take(&mut grid.caption));
+    grids.sort_by_key(|grid| grid.kind == GridKind::Absolute);
+    (caption.unwrap_or_default(), grids)
 }
 
 fn log(run: &RunView, log: &str) -> Markup {

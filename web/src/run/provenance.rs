@@ -13,7 +13,6 @@ pub fn provenance(details: &RunDetails) -> Markup {
             h2 { "Provenance" }
             dl {
                 @for fact in &report.footer { dt { (fact.label) } dd { (fact.text) } }
-                @if let Some(started) = run.started { dt { "started" } dd { (parts::instant(started)) } }
                 @if let Some(command) = &report.command { dt { "repeat with" } dd { code { (command) } } }
                 @if !patched.is_empty() {
                     dt { "read the patches" }

@@ -143,7 +143,7 @@ impl Form {
             @for (index, workload) in self.draft.carried.workloads.iter().enumerate() {
                 @let row = Row::of(index, workload);
                 div.workload {
-                    (self.tick(&row.field, &row.name, &row.description.replace('`', "")))
+                    (self.tick(&row.field, &row.name, &row.description))
                     div.fields { @for axis in row.axes.keys() { (self.line(&row.axis_field(axis), axis, "")) } }
                 }
             }
@@ -194,7 +194,7 @@ impl Form {
         let unknown = chosen.iter().filter(|name| agents.iter().all(|agent| agent.name != **name));
         let choice = |name: &str, about: Markup| {
             html! { label.choice {
-                input type="checkbox" name=(HOSTS) value=(name) checked[chosen.contains(&name)];
+                input id={ "host-" (name) } type="checkbox" name=(HOSTS) value=(name) checked[chosen.contains(&name)];
                 span { b { (name) } " " (about) }
             } }
         };

@@ -8,7 +8,7 @@ impl Form {
     pub(super) fn problem(&self, name: &str) -> Markup {
         html! {
             p.problem id={ (name) "-problem" } data-derived {
-                @if let Some(problem) = self.problems.get(name) { (parts::sentence(problem)) }
+                @if let Some(problem) = self.problems.get(name) { (parts::with_code(&parts::sentence(problem))) }
             }
         }
     }
@@ -56,7 +56,7 @@ impl Form {
             label.choice {
                 input id=(name) type="checkbox" name=(name) value="true"
                     checked[!self.draft.typed(name).is_empty()];
-                span { b { (label) } " " span.muted { (explanation) } }
+                span { b { (label) } " " span.muted { (parts::with_code(explanation)) } }
             }
             (self.problem(name))
         }
