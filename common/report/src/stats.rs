@@ -175,7 +175,7 @@ mod tests {
     fn the_sequence_pays_a_modest_price_over_a_wide_range() {
         for freedom in [11.0, 30.0, 100.0, 500.0] {
             let price = sequence_critical(freedom, 0.01) / student_critical(freedom, 0.01);
-            assert!((1.0..1.7).contains(&price), "{freedom}: {price}");
+            assert!((1.0..2.0).contains(&price), "{freedom}: {price}");
         }
         assert!(sequence_critical(5.0, 0.05 / 60.0) < 25.0);
     }

@@ -4,7 +4,7 @@ use crate::compare::{Comparer, consecutive};
 use crate::number::spoken_change;
 use crate::options::Verdict;
 use crate::view::{CellComparison, Comparison, Step, Table};
-use crate::words::{counted, distinct, listed};
+use crate::words::{counted, distinct, grouped, listed};
 use patchbench_model::{FindingKind, Status};
 
 /// More variants than this are summed up together.
@@ -65,9 +65,12 @@ fn findings(comparer: &Comparer, tables: &[Table], reference: usize) -> String {
     let clauses: Vec<String> = if shown.len() > MOST_NAMED {
         vec![format!("the set of {} variants {}", shown.len(), effect(comparer, tables, &shown))]
     } else {
-        let clause =
-            |it: &usize| format!("{}{suffix} {}", names[*it], effect(comparer, tables, &[*it]));
-        shown.iter().map(clause).collect()
+        let effects = shown.iter().map(|it| (effect(comparer, tables, &[*it]), &names[*it]));
+        let clause = |(effect, names): (String, Vec<_>)| {
+            let each = if names.len() > 1 { "each of " } else { "" };
+            format!("{each}{}{suffix} {effect}", listed(names, MOST_NAMED))
+        };
+        grouped(effects).into_iter().map(clause).collect()
     };
     format!("against {reference}, {}", clauses.join("; "))
 }

@@ -66,11 +66,11 @@ impl Labels {
     }
 }
 
-/// `Master` is `master`, but `-S` is not `-s`.
+/// `Master.` is `master`, but `-S` is not `-s`.
 fn meaning(value: &Value) -> String {
     let text = value.to_string();
     let is_word = text.chars().filter(|it| it.is_alphabetic()).count() >= 3;
-    if is_word { text.to_lowercase() } else { text }
+    if is_word { text.trim_end_matches('.').to_lowercase() } else { text }
 }
 
 /// What is ambiguous stays text, which as a label does no harm.

@@ -1,0 +1,7 @@
+mod docs;
+mod formats;
+mod simulation;
+mod simulator;
+mod support;
+mod tables;
+mod verdicts;
