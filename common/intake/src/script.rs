@@ -17,18 +17,17 @@ pub fn clean(name: &str, bytes: &[u8]) -> Result<String, Error> {
         let mut length = c.len_utf8();
         if matches!(c, '\'' | '"') {
             let escapes = c == '\'' && script.ends_with(['E', 'e']) && !ends_in_word(&script);
-            let is_command = script[line_start..].trim_start().starts_with('\\');
-            length = quote_length(if is_command { up_to(rest, "\n") } else { rest }, c, escapes);
-            script.push_str(&rest[..length]);
-        } else if let Some(quote) = plain_quote(c) {
-            let closer = |c| c == '\n' || plain_quote(c).unwrap_or(c) == quote;
-            let inner = rest[length..].split(closer).next().unwrap_or("");
-            length += inner.len();
-            script.extend([quote].into_iter().chain(inner.chars()));
-            if let Some(closer) = rest[length..].chars().next().filter(|c| *c != '\n') {
-                length += closer.len_utf8();
-                script.push(quote);
+
+            length = quote_length(rest, c, escapes);
+            if is_command(&script[line_start..]) {
+                length = up_to(&rest[..length], "\n").len();
             }
+            script.push_str(&rest[..length]);
+        } else if let Some(quote) = plain_quote(c)
+            && let Some((end, closer)) = typographic_end(&rest[length..], quote)
+        {
+            script.extend([quote].into_iter().chain(rest[length..][..end].chars()).chain([quote]));
+            length += end + closer.len_utf8();
         } else if rest.starts_with("--") || rest.starts_with("/*") {
             length = up_to(rest, if c == '-' { "\n" } else { "*/" }).len();
             script.extend(rest[..length].chars().filter_map(plain));
@@ -36,9 +35,15 @@ pub fn clean(name: &str, bytes: &[u8]) -> Result<String, Error> {
             length = tag.len();
             body_end = (at + 2 * length + up_to(&rest[length..], tag).len()).min(source.len());
             script.push_str(tag);
+        } else if matches!(c, '–' | '—') && at >= body_end && !is_command(&script[line_start..])
+        {
+            let message = format!("`{c}` could stand for `-` or `--`; type the one that you mean");
+            return Err(Error::new(message)
+                .in_file(name)
+                .at_line(text::line_at(source.as_bytes(), at)));
         } else if c == '\n' {
             if starts_copy_data(&script[line_start..]) {
-                length = rest.find("\n\\.").map_or(length, |end| end + 1);
+                length = rest.find("\n\\.").map_or(rest.len(), |end| end + 1);
             }
             script.push_str(&rest[..length]);
             line_start = script.len();
@@ -55,6 +60,10 @@ pub fn clean(name: &str, bytes: &[u8]) -> Result<String, Error> {
 
 fn plain(c: char) -> Option<char> {
     (!is_invisible(c)).then_some(if is_odd_space(c) { ' ' } else { c })
+}
+
+fn is_command(line: &str) -> bool {
+    line.trim_start().starts_with('\\')
 }
 
 fn up_to<'a>(text: &'a str, end: &str) -> &'a str {
@@ -76,6 +85,12 @@ fn quote_length(text: &str, quote: char, escapes: bool) -> usize {
         }
     }
     text.len()
+}
+
+/// Where on its line a typographic quote closes, and with which character.
+fn typographic_end(text: &str, quote: char) -> Option<(usize, char)> {
+    let mut line = text.char_indices().take_while(|(_, c)| *c != '\n').take(limits::TEXT_CHARS);
+    line.find(|(_, c)| plain_quote(*c).unwrap_or(*c) == quote)
 }
 
 fn dollar_tag(text: &str) -> Option<&str> {

@@ -25,7 +25,7 @@ pub const SCRIPT_BYTES: usize = 8 * MIB;
 pub const CELLS: usize = 10_000;
 /// One workload's keys, its axes aside.
 pub const WORKLOAD_BYTES: usize = 16 * KIB;
-/// Flags, settings, variables, log patterns, labels or hosts in one list.
+/// Flags, settings, variables or log patterns in one list.
 pub const LIST_ITEMS: usize = 256;
 /// The size of the kernel's default CPU set.
 pub const CPUS: usize = 1024;
@@ -56,6 +56,14 @@ pub const NAME_CHARS: usize = 63;
 pub const TITLE_CHARS: usize = 300;
 /// Paths, addresses, flags and the values of settings.
 pub const TEXT_CHARS: usize = 4096;
+/// Of an agent or a queued run, and the hosts that one run targets.
+pub const LABELS: usize = 100;
+/// On one page of a server's list.
+pub const PAGE_ITEMS: usize = 500;
+/// From one address.
+pub const FAILED_LOGINS_PER_MINUTE: u32 = 10;
+/// Pushed and scheduled runs by one token, unless the server is told otherwise.
+pub const UPLOADS_PER_MINUTE: u32 = 600;
 
 /// A limit in bytes as messages and docs write it.
 pub fn size(bytes: usize) -> String {

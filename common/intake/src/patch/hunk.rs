@@ -29,6 +29,8 @@ pub struct Hunk<'a> {
     pub lines: Vec<Line<'a>>,
     /// Its lines in the patch.
     pub source: Range<usize>,
+    /// A mail client made no-break spaces of the spaces that start its lines.
+    pub is_mangled: bool,
 }
 
 impl<'a> Hunk<'a> {
@@ -128,7 +130,9 @@ pub fn unified<'a>(cursor: &mut Cursor<'a, '_>) -> Result<Hunk<'a>, Error> {
     if spare.is_some_and(|line| matches!(line, [b'+', ..] | [b'-', ..=b',' | b'.'.., ..])) {
         return Err(cursor.stray_line());
     }
-    Ok(Hunk { old_start, new_start, lines, source: first..cursor.at })
+    let source = first..cursor.at;
+    let is_mangled = cursor.lines[source.clone()].iter().any(|l| l.starts_with(NO_BREAK_SPACE));
+    Ok(Hunk { old_start, new_start, lines, source, is_mangled })
 }
 
 /// One half of a context hunk. A half that would hold only context is left out of the patch.
@@ -200,5 +204,6 @@ pub fn context<'a>(cursor: &mut Cursor<'a, '_>) -> Result<Hunk<'a>, Error> {
         new_start: lines_before(new.first, new_count),
         lines,
         source: first..cursor.at,
+        is_mangled: false,
     })
 }

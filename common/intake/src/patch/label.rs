@@ -87,6 +87,8 @@ impl Label {
 pub struct Subject {
     pub title: Option<String>,
     pub label: Label,
+    /// How many patches it says that the series has.
+    pub total: Option<u64>,
     pub is_reply: bool,
 }
 
@@ -97,7 +99,9 @@ impl Subject {
         loop {
             if let Some((tag, after)) = rest.strip_prefix('[').and_then(|r| r.split_once(']')) {
                 for word in tag.to_lowercase().replace("patch", " ").split([' ', ',']) {
-                    let place = word.split_once('/').and_then(|(place, _)| number(place));
+                    let (place, total) = word.split_once('/').unwrap_or_default();
+                    let place = number(place);
+                    subject.total = subject.total.or(number(total));
                     let label = Label { version: version(word), number: place, ..Label::default() };
                     subject.label = subject.label.or(&label);
                 }
@@ -112,7 +116,7 @@ impl Subject {
             }
         }
         if subject.is_reply {
-            subject.label = Label::default();
+            (subject.label, subject.total) = (Label::default(), None);
         }
         let title = crate::text::one_line(rest);
         subject.label.stem = words(&title.to_lowercase()).collect::<Vec<_>>().join("-");

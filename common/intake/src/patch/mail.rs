@@ -38,12 +38,35 @@ pub fn is_from_git(mail: &[u8]) -> bool {
 /// The mails of a mailbox, or the only one.
 pub fn split(mut mailbox: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let mut end = lines(mailbox).next()?.len();
+        let mut end = lines(mailbox).next()?.len().max(end_of_parts(mailbox).unwrap_or(0));
         while end < mailbox.len() && !starts_mail(&mailbox[end..]) {
             end += lines(&mailbox[end..]).next()?.len();
         }
         mailbox.split_off(..end)
     })
+}
+
+/// The headers, the number of lines before the body, and the body.
+fn split_headers(raw: &[u8]) -> (Vec<u8>, usize, &[u8]) {
+    // A diff may follow a bare subject with no empty line between them.
+    let ends_headers =
+        |line: &[u8]| is_blank(line) || line.starts_with(b"diff ") || line.starts_with(b"--- ");
+    let start = lines(raw).next().filter(|_| starts_mail(raw)).map_or(0, <[u8]>::len);
+    let headers =
+        lines(&raw[start..]).take_while(|line| !ends_headers(line) && !line.starts_with(b"From "));
+    let end = start + headers.map(<[u8]>::len).sum::<usize>();
+    let blank = lines(&raw[end..]).next().filter(|line| is_blank(line));
+    let (before, body) = raw.split_at(end + blank.map_or(0, <[u8]>::len));
+    ([&raw[start..end.min(start + HEADER_BYTES)], b"\n"].concat(), lines(before).count(), body)
+}
+
+/// Where a mail with parts ends at the earliest. An attached patch starts as a mail does.
+fn end_of_parts(mail: &[u8]) -> Option<usize> {
+    let (headers, _, _) = split_headers(mail);
+    let headers = MessageParser::new().parse_headers(&headers).filter(|h| !h.parts.is_empty())?;
+    let closing = format!("--{}--", headers.content_type()?.attribute("boundary")?);
+    let before = lines(mail).take_while(|line| line.trim_ascii_end() != closing.as_bytes());
+    Some(before.map(<[u8]>::len).sum())
 }
 
 /// A mail, or one part of it.
@@ -64,17 +87,9 @@ pub enum Body<'a> {
 
 impl<'a> Part<'a> {
     pub fn parse(raw: &'a [u8], most_parts: usize) -> Result<Self, &'static str> {
-        // A diff may follow a bare subject with no empty line between them.
-        let ends_headers =
-            |line: &[u8]| is_blank(line) || line.starts_with(b"diff ") || line.starts_with(b"--- ");
-        let headers = lines(raw).take_while(|line| !ends_headers(line));
-        let (count, length) = headers.fold((0, 0), |(n, sum), line| (n + 1, sum + line.len()));
-        let blank = lines(&raw[length..]).next().filter(|line| is_blank(line));
-        let body = &raw[length + blank.map_or(0, <[u8]>::len)..];
-        let start = lines(raw).next().filter(|_| starts_mail(raw)).map_or(0, <[u8]>::len);
-        let headers = [&raw[start..length.min(start + HEADER_BYTES)], b"\n"].concat();
+        let (headers, count, body) = split_headers(raw);
         let headers = MessageParser::new().parse_headers(&headers);
-        let verbatim = Body::Verbatim(body, count + usize::from(blank.is_some()));
+        let verbatim = Body::Verbatim(body, count);
         let Some(headers) = headers.filter(|headers| !headers.parts.is_empty()) else {
             return Ok(Self { subject: None, file_name: None, body: verbatim });
         };

@@ -67,6 +67,10 @@ impl<'a> Editor<'a> {
         (self.offset, self.is_first_hunk) = (placement.offset, false);
         let mut at = placement.start;
         let ends_in_crlf = self.old.get(at).is_some_and(|line| line.ends_with(b"\r\n"));
+        // Copying from a terminal pads the lines, and a space after a macro's backslash ends the macro.
+        let mut pairs = hunk.without(Kind::Added).zip(self.old.iter().skip(at));
+        let is_padded =
+            pairs.any(|(expected, found)| expected.ends_with(b" \n") && !found.ends_with(b" \n"));
         for line in &hunk.lines {
             if line.kind != Kind::Context {
                 self.copy_up_to(at);
@@ -74,7 +78,9 @@ impl<'a> Editor<'a> {
             match line.kind {
                 Kind::Context => at += 1,
                 Kind::Removed => (at, self.done) = (at + 1, at + 1),
-                Kind::Added if placement.repaired => self.push(&mended(line.text, ends_in_crlf)),
+                Kind::Added if placement.repaired => {
+                    self.push(&mended(line.text, is_padded, ends_in_crlf))
+                }
                 Kind::Added => self.push(line.text),
             }
         }
@@ -103,9 +109,9 @@ impl<'a> Editor<'a> {
     fn place(&mut self, hunk: &Hunk) -> Result<Placement, Misfit> {
         let forward = Pattern::new(hunk, Kind::Added, hunk.old_start);
         let backward = Pattern::new(hunk, Kind::Removed, hunk.new_start);
-        let placed = |start: usize, fuzz, repaired| {
+        let placed = |start: usize, fuzz, repaired: bool| {
             let offset = start as isize - hunk.old_start as isize;
-            Ok(Placement { start, offset, fuzz, repaired })
+            Ok(Placement { start, offset, fuzz, repaired: repaired || hunk.is_mangled })
         };
         let has_tab = hunk.lines.iter().any(|line| line.text.contains(&b'\t'));
         let mut is_respaced = false;
@@ -205,8 +211,9 @@ fn same_but_for_spacing(expected: &[u8], found: &[u8]) -> bool {
 }
 
 /// An added line with plain spaces, ending as the file's lines do.
-fn mended(line: &[u8], ends_in_crlf: bool) -> Vec<u8> {
+fn mended(line: &[u8], is_padded: bool, ends_in_crlf: bool) -> Vec<u8> {
     let Some(text) = line.strip_suffix(b"\n") else { return with_plain_spaces(line).collect() };
     let ending: &[u8] = if ends_in_crlf { b"\r\n" } else { b"\n" };
+    let text = if is_padded { text.trim_ascii_end() } else { text };
     with_plain_spaces(text.strip_suffix(b"\r").unwrap_or(text)).chain(ending.to_vec()).collect()
 }

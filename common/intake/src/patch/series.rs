@@ -128,22 +128,27 @@ impl Group {
         }
         unique.sort_by_key(|found| found.label.number.unwrap_or(u64::MAX));
         for (before, after) in unique.iter().zip(unique.iter().skip(1)) {
-            let Some((first, second)) = before.label.number.zip(after.label.number) else { break };
-            let message = if first == second && before.origin != after.origin {
-                format!(
-                    "this and {} are both number {first} of one version; list the patches that \
+            if let Some(number) = before.label.number
+                && after.label.number == Some(number)
+                && before.origin != after.origin
+            {
+                let message = format!(
+                    "this and {} are both number {number} of one version; list the patches that \
                      you mean, in their order",
                     before.origin
-                )
-            } else if second - first > 1 && after.mail.is_some() && before.mail != after.mail {
-                format!(
-                    "the mail with the patch between {} and {} is missing; save all of the series",
-                    before.patch.name, after.patch.name
-                )
-            } else {
-                continue;
-            };
-            return Err(Error::new(message).in_file(&after.origin));
+                );
+                return Err(Error::new(message).in_file(&after.origin));
+            }
+        }
+        if let Some((found, total)) = unique.iter().find_map(|found| Some((found, found.total?)))
+            && let Some(number) =
+                (1..=total).find(|n| unique.iter().all(|found| found.label.number != Some(*n)))
+        {
+            let message = format!(
+                "the mail with patch {number}/{total} of the series of {} is missing; save it too",
+                found.patch.name
+            );
+            return Err(Error::new(message).in_file(&found.origin));
         }
         self.patches = unique;
         Ok(())

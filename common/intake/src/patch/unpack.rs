@@ -20,6 +20,8 @@ pub struct Found {
     pub origin: String,
     /// Tells the mails that people sent from one another. Git's own output is not among them.
     pub mail: Option<usize>,
+    /// In a series sent as one mail for each patch, how many there are.
+    pub total: Option<u64>,
     /// Written into a reply's text, so usually a suggestion and not a version.
     pub is_aside: bool,
 }
@@ -193,6 +195,9 @@ impl Unpacker {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let bytes = with_line_feeds(bytes);
         let (blank, bytes) = bytes.split_at(bytes.len() - bytes.trim_ascii_start().len());
+        // A mailbox escapes the first line of a patch that is attached as plain text.
+        let bytes =
+            bytes.strip_prefix(b">").filter(|rest| rest.starts_with(b"From ")).unwrap_or(bytes);
         let mut place = place.clone();
         place.lines_before = place.lines_before.map(|n| n + text::line_at(blank, blank.len()) - 1);
         if !mail::is_mail(bytes) {
@@ -265,7 +270,7 @@ impl Unpacker {
     }
 
     fn diff(&mut self, place: &Place, text: &[u8]) -> Result<(), Error> {
-        let Subject { title, label, is_reply } = &place.subject;
+        let Subject { title, label, total, is_reply } = &place.subject;
         let name = place.name.as_deref().filter(|name| !has_extension(name, &["eml", "mbox"]));
         let named = place.name.as_ref().map(|name| Label::of_name(name, title.as_deref()));
         let mut label = match name {
@@ -294,10 +299,11 @@ impl Unpacker {
         if diff.files.is_empty() {
             return if label.is_cover_letter() { Ok(()) } else { refuse_empty(place, text) };
         }
+        let total = total.filter(|_| name.is_none() && place.mail.is_some());
         let name = name.map_or_else(|| label.file_name(), path::file_name);
         let patch = Patch { name, subject: title.clone(), content: Blob(diff.bare()) };
         let origin = place.origin.clone();
-        self.found.push(Found { patch, label, origin, mail: place.mail, is_aside });
+        self.found.push(Found { patch, label, origin, mail: place.mail, total, is_aside });
         Ok(())
     }
 }

@@ -243,7 +243,11 @@ impl<'de> Deserializer<'de> for Node<'_> {
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let text = self.text().ok_or_else(|| self.expected("one string"))?;
-        let text = if PATH_KEYS.contains(&self.field) { with_slashes(&text) } else { text };
+        let text = match self.field {
+            "use" => text.trim().to_lowercase(),
+            field if PATH_KEYS.contains(&field) => with_slashes(&text),
+            _ => text,
+        };
         self.located(visitor.visit_string(text))
     }
 

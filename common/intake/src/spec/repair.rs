@@ -16,6 +16,11 @@ pub fn repair(source: &str) -> String {
         let mut replacement = None;
         match c {
             '#' => length = rest.find('\n').unwrap_or(rest.len()),
+            // The fence around a spec that was copied from Markdown.
+            '`' if !expects_value && rest.starts_with("```") => {
+                (length, replacement) =
+                    (rest.find('\n').unwrap_or(rest.len()), Some(String::new()));
+            }
             '=' => expects_value = true,
             '[' | '{' if expects_value => {
                 open.push(c);

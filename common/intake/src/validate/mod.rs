@@ -46,7 +46,7 @@ pub fn validate(plan: &Plan) -> Result<(), Error> {
     measure(&plan.measure).map_err(|error| error.under("measure"))?;
     let patterns = &plan.evidence.log_patterns;
     at_most(patterns.len(), limits::LIST_ITEMS, "evidence.log_patterns", "patterns")?;
-    patterns.iter().try_for_each(|pattern| words::text("evidence.log_patterns", pattern))
+    patterns.iter().try_for_each(|pattern| words::pattern("evidence.log_patterns", pattern))
 }
 
 fn ensure<M: Into<String>>(holds: bool, key: &str, why: impl FnOnce() -> M) -> Result<(), Error> {
@@ -85,7 +85,7 @@ pub(crate) fn check_total_size(bytes: usize) -> Result<(), Error> {
 
 pub(crate) fn queue(queue: &QueueSpec) -> Result<(), Error> {
     for (key, names) in [("queue.labels", &queue.labels), ("queue.hosts", &queue.hosts)] {
-        at_most(names.len(), limits::LIST_ITEMS, key, "names")?;
+        at_most(names.len(), limits::LABELS, key, "names")?;
         names.iter().try_for_each(|name| words::line(key, name, limits::NAME_CHARS))?;
     }
     span("queue.time_limit", queue.time_limit)

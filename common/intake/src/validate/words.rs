@@ -31,6 +31,13 @@ pub fn text(key: &str, text: &str) -> Result<(), Error> {
     line(key, text, limits::TEXT_CHARS)
 }
 
+pub fn pattern(key: &str, pattern: &str) -> Result<(), Error> {
+    text(key, pattern)?;
+    regex_lite::Regex::new(pattern).map(drop).map_err(|error| {
+        Error::new(format!("`{pattern}` is not a regular expression: {error}")).at_key(key)
+    })
+}
+
 /// A path, address or ref, which a program must not take for an option.
 pub fn operand(key: &str, operand: &str) -> Result<(), Error> {
     text(key, operand)?;

@@ -1,0 +1,12 @@
+//! The crate as its users meet it. These tests need git, diff, patch, tar, zip, gzip, bzip2 and xz.
+
+mod apply;
+mod csv;
+mod docs;
+mod forms;
+mod limits;
+mod plan;
+mod properties;
+mod series;
+mod spec;
+mod support;
