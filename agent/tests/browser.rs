@@ -132,7 +132,7 @@ fn hostile_titles_names_patches_logs_and_symbols_stay_text() {
         (format!("{run}/cells/3"), &[".log"]),
         (format!("{run}/cells/0/flame.svg?variant=1&against=0"), &["text"]),
         (format!("{run}/patches/1/0"), &["pre"]),
-        ("/thread?of=7".to_owned(), &[".grid th", ".plot .xtick"]),
+        ("/thread?of=7".to_owned(), &[".grid th", ".plot .legendtext"]),
         (format!("/new?from={}", &run["/runs/".len()..]), &[".variant li", "#spec-text"]),
     ] {
         browser.open(&path);

@@ -8,7 +8,7 @@ pub fn run(id: &RunId) -> String {
     format!("/runs/{id}")
 }
 
-pub(crate) fn run_in_view(id: &RunId, options: &Options) -> String {
+pub fn run_in_view(id: &RunId, options: &Options) -> String {
     with_query(&run(id), view(options))
 }
 
@@ -28,8 +28,8 @@ pub(crate) fn view(options: &Options) -> IndexMap<&'static str, String> {
     let pairs = [
         ("style", options.style.map(|style| style.to_string())),
         ("metric", options.metric.clone()),
-        ("rows", list(&options.rows)),
-        ("columns", list(&options.columns)),
+        ("row_axes", list(&options.rows)),
+        ("column_axes", list(&options.columns)),
         ("reference", options.reference.clone()),
         ("margin", options.margin.map(|margin| margin.to_string())),
         ("intervals", flag(options.intervals)),

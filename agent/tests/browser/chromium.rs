@@ -10,7 +10,7 @@ pub struct Browser {
     session: String,
     origin: String,
     _driver: Running,
-    _profile: tempfile::TempDir,
+    profile: tempfile::TempDir,
 }
 
 fn call(url: &str, body: Value) -> Result<Value, String> {
@@ -56,7 +56,7 @@ impl Browser {
         let sessions = format!("http://127.0.0.1:{port}/session");
         let started = call(&sessions, wishes).unwrap();
         let session = format!("{sessions}/{}", started["sessionId"].as_str().unwrap());
-        Self { session, origin: origin.into(), _driver: driver, _profile: profile }
+        Self { session, origin: origin.into(), _driver: driver, profile }
     }
 
     #[track_caller]
@@ -144,7 +144,7 @@ impl Browser {
     /// Waits for a download whose name ends so.
     pub fn download(&self, ending: &str) -> Vec<u8> {
         self.soon(ending, || {
-            let files = std::fs::read_dir(self._profile.path().join("downloads"));
+            let files = std::fs::read_dir(self.profile.path().join("downloads"));
             let mut paths = files.into_iter().flatten().flatten().map(|file| file.path());
             let path = paths.find(|path| path.to_string_lossy().ends_with(ending));
             std::fs::read(path.ok_or("not downloaded")?).map_err(|error| error.to_string())

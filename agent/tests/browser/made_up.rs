@@ -37,7 +37,7 @@ pub fn result(text: &str, thread: u32) -> RunResult {
             result.trials.push(Trial { round, cell, variant, mode: None, outcome });
         }
         let stacks = [
-            (format!("main;</text><script>{text}"), 40 + variant as u64 * 200),
+            (format!("main;</text><script>{}", text.replace(';', "")), 40 + variant as u64 * 200),
             ("main;f".into(), 300),
         ];
         result.evidence.push(Evidence {

@@ -2,6 +2,8 @@
 
 use crate::made_up;
 use crate::support::{Ran, Server};
+use std::io::{Read, Write};
+use std::net::TcpStream;
 
 struct Answer {
     status: u16,
@@ -163,8 +165,13 @@ fn mistaken_addresses_get_a_page_that_says_why() {
 fn the_chart_script_is_served_compressed_and_cached_for_good() {
     let server = Server::start();
     let page = ask(&server, "/", &[], "");
-    let address = format!("{}{}", server.url, page.between("data-plotly=\"", "\""));
-    let response = ureq::head(address).header("accept-encoding", "gzip").call().unwrap();
-    assert_eq!(response.headers()["content-encoding"], "gzip");
-    assert!(response.headers()["cache-control"].to_str().unwrap().contains("immutable"));
+    // Over a bare socket, since an HTTP client undoes the compression and hides its header.
+    let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let path = page.between("data-plotly=\"", "\"");
+    write!(socket, "GET {path} HTTP/1.0\r\nAccept-Encoding: gzip\r\n\r\n").unwrap();
+    let mut answer = Vec::new();
+    socket.read_to_end(&mut answer).unwrap();
+    let head = String::from_utf8_lossy(&answer[..400]);
+    assert!(head.contains("content-encoding: gzip") && head.contains("immutable"), "{head}");
+    assert!((1 << 20..2 << 20).contains(&answer.len()), "{} bytes", answer.len());
 }

@@ -29,8 +29,8 @@ pub fn view(details: &RunDetails) -> Markup {
             (select("style", "Style", "automatic", &styles))
             (select("metric", "Metric", "main", &report.metrics))
             @if report.axes.len() > 1 {
-                (select("rows", "Rows", "automatic", &report.axes))
-                (select("columns", "Columns", "automatic", &report.axes))
+                (select("row_axes", "Rows", "automatic", &report.axes))
+                (select("column_axes", "Columns", "automatic", &report.axes))
             }
             (select("reference", "Reference", "the base", &report.variants))
             @if let Some(margin) = chosen.get("margin") {
