@@ -1,1 +1,17 @@
-//! The queue, store and API of a patchbench farm.
+//! The `server` program: the queue, store, API and pages of a patchbench farm.
+
+mod api;
+mod app;
+mod backup;
+mod cli;
+mod commands;
+mod error;
+mod metrics;
+mod pages;
+mod queue;
+mod rate;
+mod serve;
+mod store;
+mod tokens;
+
+pub use commands::main;

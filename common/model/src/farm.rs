@@ -42,12 +42,13 @@ use crate::value::Span;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::{fmt, time::Duration};
+use utoipa::ToSchema;
 
 /// Short, because a heartbeat's answer is what carries a cancellation.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The body of every answer with a status of 400 or more.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Refusal {
     /// Names the cause and the fix.
     pub error: String,
@@ -81,7 +82,7 @@ impl Consequence {
 /// The result's id makes a push repeatable. A longer or finished version of an unfinished or
 /// interrupted run replaces it, if the same token sends it; an earlier version changes nothing.
 /// Anything else under a known id is refused with 409.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Pushed {
     pub id: RunId,
     /// False where the server already had all of it.
@@ -93,7 +94,7 @@ pub struct Pushed {
 /// The request is `multipart/form-data`: one part named `spec`, and a part named `file` for each
 /// file, whose filename is its path as the spec names it (`v3/0001.patch` for a file in the folder
 /// `v3/`). The query may repeat `variant=NAME`, `workload=NAME` and `axis=rows=10,1000`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Scheduled {
     pub id: RunId,
     /// One run for each host, `id` first. Absent unless several hosts are targeted.
@@ -102,7 +103,7 @@ pub struct Scheduled {
 }
 
 /// Registers an agent and asks for work. There is none while the agent or its machine holds a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Claim {
     /// Belongs to the first token that uses it, until that token is revoked.
     pub name: String,
@@ -116,22 +117,26 @@ pub struct Claim {
 }
 
 /// One attempt at a run. Its result starts as `RunResult::begin(run, started, spec, plan)`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Assignment {
     pub run: RunId,
     /// Counts from 1. Each attempt starts with no samples.
     pub attempt: u32,
     pub started: Timestamp,
     pub spec: String,
+    #[schema(value_type = Object)]
     pub plan: Plan,
+    #[schema(value_type = Option<Object>)]
     pub pin: Option<Pin>,
     /// After so long without a heartbeat or delivery, the run goes back to the queue.
+    #[schema(value_type = String)]
     pub lease: Span,
     /// From `started`, builds included. The agent keeps to it by itself while the server is away.
+    #[schema(value_type = String)]
     pub time_limit: Span,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Heartbeat {
     pub progress: Progress,
     /// How many lines this attempt logged before `log`. Lines that the server has are skipped.
@@ -141,16 +146,17 @@ pub struct Heartbeat {
 }
 
 /// Part of an attempt's journal. Once answered, it survives a power cut.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Delivery {
     /// The number of the first of `events`, counting from 0. Events that the server has are skipped,
     /// and nothing is taken after a gap: go on from the answer's `next_event` in either case.
     pub first_event: u64,
+    #[schema(value_type = Vec<Object>)]
     pub events: Vec<Event>,
 }
 
 /// The answer to a heartbeat or delivery.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Standing {
     pub order: Order,
     /// How many of this attempt's events the server has.
@@ -159,7 +165,7 @@ pub struct Standing {
     pub next_line: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Order {
     Continue,
@@ -170,7 +176,7 @@ pub enum Order {
 }
 
 /// Ends an attempt without a result of its own, each for the reason given.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", content = "reason", rename_all = "kebab-case")]
 pub enum Release {
     /// The agent is shutting down or has trouble of its own. Uses up one of the run's attempts.
@@ -182,7 +188,7 @@ pub enum Release {
     Failed(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RunState {
     Queued,
@@ -216,7 +222,7 @@ impl fmt::Display for RunState {
 }
 
 /// A run without its samples.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RunView {
     pub id: RunId,
     pub title: String,
@@ -259,14 +265,14 @@ pub struct RunView {
 }
 
 /// Newest first. The query takes `cursor`, `limit`, `state`, `thread` and `q`, a text to search for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RunPage {
     pub runs: Vec<RunView>,
     /// The `cursor` of the next page.
     pub next: Option<RunId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentState {
     Idle,
@@ -274,7 +280,7 @@ pub enum AgentState {
     Offline,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentView {
     pub name: String,
     pub labels: Vec<String>,
@@ -287,7 +293,7 @@ pub struct AgentView {
 }
 
 /// By name. The query takes `cursor` and `limit`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentPage {
     pub agents: Vec<AgentView>,
     /// The `cursor` of the next page.

@@ -18,7 +18,7 @@ pub struct Provenance {
     pub builds: Vec<BuildInfo>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Host {
     pub name: String,
     pub cpu: String,

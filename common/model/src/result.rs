@@ -75,7 +75,7 @@ pub enum Event {
 }
 
 /// Where a run stands. Shown, never stored.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Progress {
     /// Such as `building v3` or `round 4`.
     pub step: String,

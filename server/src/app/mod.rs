@@ -1,0 +1,101 @@
+//! All that the server can do, as plain methods that the API and the pages share.
+
+mod access;
+mod agents;
+mod attempts;
+mod push;
+mod record;
+mod results;
+mod runs;
+mod schedule;
+mod sweep;
+mod unfinished;
+
+pub use access::Identity;
+pub(crate) use agents::Census;
+pub(crate) use attempts::Held;
+pub use runs::RunQuery;
+pub use schedule::check_queueable;
+
+use crate::error::{Error, Result};
+use crate::rate::RateLimit;
+use crate::store::{Store, Table};
+use patchbench_model::{Span, limits};
+use std::net::IpAddr;
+use std::num::NonZero;
+use std::sync::Arc;
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
+
+pub struct Config {
+    /// Tells this server from others on the same database, and stays the same across restarts.
+    pub name: String,
+    pub private: bool,
+    pub admin_token: Option<String>,
+    pub lease: Span,
+    /// For a spec that sets none.
+    pub time_limit: Span,
+    pub attempts: u32,
+    pub uploads_per_minute: u32,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+struct Shared {
+    store: Box<dyn Store>,
+    config: Config,
+    failed_logins: RateLimit<IpAddr>,
+    uploads: RateLimit<String>,
+    /// Claims all go for the head of the queue, so taking turns saves them from colliding.
+    claiming: Mutex<()>,
+    /// Bounds how many whole results are in memory at once.
+    workers: Semaphore,
+    growing: results::Growing,
+}
+
+impl App {
+    pub(crate) fn new(store: Box<dyn Store>, config: Config) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Self(Arc::new(Shared {
+            store,
+            failed_logins: RateLimit::per_minute(limits::FAILED_LOGINS_PER_MINUTE),
+            uploads: RateLimit::per_minute(config.uploads_per_minute),
+            claiming: Mutex::new(()),
+            workers: Semaphore::new(cores.clamp(4, 8)),
+            growing: results::Growing::default(),
+            config,
+        }))
+    }
+
+    /// Whether reading needs a token too.
+    pub fn is_private(&self) -> bool {
+        self.0.config.private
+    }
+
+    pub(crate) async fn check_health(&self) -> Result<()> {
+        self.store().get(Table::Runs, "").await?;
+        Ok(())
+    }
+
+    fn store(&self) -> &dyn Store {
+        &*self.0.store
+    }
+
+    /// Never held while asking for another.
+    async fn worker(&self) -> SemaphorePermit<'_> {
+        self.0.workers.acquire().await.expect("the semaphore is never closed")
+    }
+}
+
+/// Runs parsing or statistics off the threads that answer heartbeats.
+pub async fn compute<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::Internal)?
+}
+
+/// How many items a page of a list has.
+fn page_size(asked: Option<usize>) -> usize {
+    asked.unwrap_or(50).clamp(1, limits::PAGE_ITEMS)
+}

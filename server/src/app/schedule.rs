@@ -1,0 +1,214 @@
+//! Puts runs in the queue.
+
+use super::record::{Edit, Origin, Queued, Record, Summary};
+use super::{App, Identity, compute};
+use crate::error::{Error, Result};
+use crate::queue::{Job, Wants};
+use crate::store::{self, Table, Write};
+use crate::tokens::{Role, check_name};
+use jiff::Timestamp;
+use patchbench_intake::{self as intake, Selection};
+use patchbench_model::farm::Scheduled;
+use patchbench_model::spec::QueueSpec;
+use patchbench_model::value::List;
+use patchbench_model::{Files, Pin, Plan, RunId, RunResult, Source, Span, limits};
+use serde::{Deserialize, Serialize};
+
+const SPEC_NAME: &str = "bench.toml";
+
+/// What a run was asked to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    /// The text of `bench.toml`; empty for a pushed run that had none.
+    pub spec: String,
+    pub plan: Plan,
+}
+
+fn request_key(first_of_group: &RunId) -> String {
+    format!("{first_of_group}/request")
+}
+
+pub fn pin_key(group: &[RunId]) -> String {
+    format!("{}/pin", group[0])
+}
+
+impl App {
+    pub async fn schedule(
+        &self,
+        spec: Vec<u8>,
+        files: Files,
+        selection: Selection,
+        who: &Identity,
+    ) -> Result<Scheduled> {
+        who.require(Role::User)?;
+        let _worker = self.worker().await;
+        let (request, queue) = compute(move || {
+            let (bytes, spec) = (&spec, intake::spec::parse(SPEC_NAME, &spec)?);
+            let text = intake::text::decode(SPEC_NAME, bytes)?.to_string();
+            let plan = intake::plan(&spec, &files, &selection)
+                .and_then(|plan| check_queueable(&plan).map(|()| plan))
+                .map_err(|error| intake::spec::locate(error, SPEC_NAME, &text))?;
+            Ok((Request { spec: text, plan }, spec.queue))
+        })
+        .await?;
+        self.enqueue(request, queue, None, who).await
+    }
+
+    /// Queues the same plan on the same source, for the same host if it was aimed at one.
+    pub async fn rerun(&self, id: &RunId, who: &Identity) -> Result<Scheduled> {
+        who.require(Role::User)?;
+        let _worker = self.worker().await;
+        let record = self.record(id).await?;
+        let (request, queue, pin) = match record.queued() {
+            Some(queued @ Queued { job, group, .. }) => {
+                let queue = QueueSpec {
+                    labels: List(job.wants.labels.clone()),
+                    hosts: List(job.wants.target.iter().cloned().collect()),
+                    priority: job.priority,
+                    time_limit: Some(job.time_limit),
+                };
+                let pin = self.store().read(Table::Parts, &pin_key(group)).await?;
+                (self.request_of(queued).await?, queue, pin)
+            }
+            None => {
+                let mut result = self.load(&record).await?;
+                let pin = result.provenance.take().map(|known| known.pin);
+                let request = request_in(result).ok_or_else(|| {
+                    Error::Conflict(format!("run {id} holds only samples, so it cannot be rerun"))
+                })?;
+                check_queueable(&request.plan)?;
+                let pin = pin.filter(|pin| fits(pin, &request.plan));
+                (request, QueueSpec::default(), pin)
+            }
+        };
+        self.enqueue(request, queue, pin, who).await
+    }
+
+    /// Also while the run is queued. None for samples from a CSV.
+    pub async fn request(&self, id: &RunId) -> Result<Option<Request>> {
+        let _worker = self.worker().await;
+        let record = self.record(id).await?;
+        match record.queued() {
+            Some(queued) => self.request_of(queued).await.map(Some),
+            None => self.load(&record).await.map(request_in),
+        }
+    }
+
+    pub(super) async fn request_of(&self, queued: &Queued) -> Result<Request> {
+        let stored = self.store().get(Table::Parts, &request_key(&queued.group[0])).await?;
+        compute(move || Ok(store::decode(&stored.unwrap_or_default())?)).await
+    }
+
+    async fn enqueue(
+        &self,
+        request: Request,
+        queue: QueueSpec,
+        pin: Option<Pin>,
+        who: &Identity,
+    ) -> Result<Scheduled> {
+        let (config, now) = (&self.0.config, Timestamp::now());
+        check_names("labels", &queue.labels)?;
+        check_names("hosts", &queue.hosts)?;
+        let mut targets: Vec<_> = queue.hosts.iter().cloned().map(Some).collect();
+        targets.sort();
+        targets.dedup();
+        if targets.is_empty() {
+            targets.push(None);
+        }
+        let group: Vec<_> = targets.iter().map(|_| RunId::new(now, rand::random())).collect();
+        let id = group[0].clone();
+
+        let mut writes = vec![Write::insert(Table::Parts, request_key(&id), &request)];
+        let request_bytes = writes[0].bytes();
+        writes.extend(pin.map(|pin| Write::insert(Table::Parts, pin_key(&group), &pin)));
+        // Its budget alone must not put a run over the default limit.
+        let default_limit =
+            config.time_limit.0.max(request.plan.estimated_time().saturating_mul(2));
+        let time_limit = queue.time_limit.unwrap_or(Span(default_limit));
+        let summary = Summary::of(&RunResult::begin(id.clone(), now, None, request.plan));
+        for (id, target) in group.iter().zip(targets) {
+            let wants = Wants { labels: queue.labels.to_vec(), target, declined_by: Vec::new() };
+            let job = Job::new(wants, queue.priority, time_limit, config.attempts);
+            let queued = Queued { job, group: group.clone(), request_bytes, latest: None };
+            let record = Record {
+                id: id.clone(),
+                owner: who.name.clone(),
+                created: now,
+                started: None,
+                finished: None,
+                summary: summary.clone(),
+                origin: Origin::Queued(queued.into()),
+            };
+            writes.extend(Edit::create(record).into_writes());
+        }
+        if !self.store().commit(writes).await? {
+            return Err(Error::Conflict("two runs drew the same id; schedule it again".into()));
+        }
+        tracing::info!(run = %id, hosts = group.len(), token = who.name, "scheduled a run");
+        Ok(Scheduled { id, ids: if group.len() > 1 { group } else { Vec::new() } })
+    }
+}
+
+fn request_in(result: RunResult) -> Option<Request> {
+    Some(Request { spec: result.spec.unwrap_or_default(), plan: result.plan? })
+}
+
+/// Of labels or hosts.
+pub fn check_names(what: &str, names: &[String]) -> Result<()> {
+    if names.len() > limits::LABELS {
+        let (count, most) = (names.len(), limits::LABELS);
+        return Err(Error::Invalid(format!("there are {count} {what}; the limit is {most}")));
+    }
+    names.iter().try_for_each(|name| check_name(&format!("each of the {what}"), name))
+}
+
+/// Refuses a plan that names a path, which would be a path on the agent.
+pub fn check_queueable(plan: &Plan) -> std::result::Result<(), intake::Error> {
+    let base = match &plan.source {
+        Source::Dir { .. } => Some("dir"),
+        Source::Install { .. } => Some("install"),
+        Source::Git { address: Some(address), .. } if !is_remote(address) => Some("git"),
+        Source::Tarball { address, .. } if !is_remote(address) => Some("tarball"),
+        _ => None,
+    };
+    let installed = plan.variants.iter().find(|variant| variant.install.is_some());
+    let key = (base.map(|key| format!("base.{key}")))
+        .or(installed.map(|variant| format!("variants.{}.install", variant.name)));
+    key.map_or(Ok(()), |key| {
+        let message = format!(
+            "a queued run cannot name a path on the agent, as {key} does; \
+             use a release, or the URL of a repository or tarball"
+        );
+        Err(intake::Error::new(message).at_key(key))
+    })
+}
+
+fn is_remote(address: &str) -> bool {
+    let is_url =
+        ["https://", "http://", "git://", "ssh://"].iter().any(|it| address.starts_with(it));
+    // git's short form, user@host:path.
+    let is_ssh = address.split_once(':').is_some_and(|(login, _)| {
+        let plain = |c: char| c.is_ascii_alphanumeric() || "@.-_".contains(c);
+        login.contains('@') && login.chars().all(plain) && !login.starts_with('-')
+    });
+    is_url || is_ssh
+}
+
+/// Other agents build what is pinned, so a pin may narrow the plan's source but not replace it.
+pub fn fits(pin: &Pin, plan: &Plan) -> bool {
+    match (&plan.source, &pin.source) {
+        (Source::Release { version: asked }, Source::Release { version }) => {
+            version.starts_with(asked)
+        }
+        (Source::Git { address: asked, .. }, Source::Git { address, .. }) => address == asked,
+        (
+            Source::Tarball { address: asked, sha256: wanted },
+            Source::Tarball { address, sha256 },
+        ) => {
+            let same =
+                |wanted: &String| sha256.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+            address == asked && wanted.as_ref().is_none_or(same)
+        }
+        _ => false,
+    }
+}
