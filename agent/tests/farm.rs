@@ -245,7 +245,7 @@ fn queued_code_has_no_privilege_token_network_or_files_of_the_agent() {
     farm.project.write("setup.sql", "COPY (SELECT WHERE false) TO PROGRAM 'sh confined.sh';\n\\! sh confined.sh\n\\if :SHELL_ERROR\nSELECT 1 / 0;\n\\endif\n");
     farm.project.write("q.sql", "\\shell sh confined.sh\nSELECT 1;");
     farm.project.write("bench.toml", "[base]\nrelease = '18'\n[[workloads]]\nname = 'confined'\nscript = 'q.sql'\nsetup = 'setup.sql'\nfiles = ['confined.sh']");
-    farm.submit("--control --rounds 1 --wait").exits(0).prints("control /");
+    farm.submit("--control --rounds 1 --wait").exits(0).prints("confined: tps");
     // Run locally, the same expectations do not hold, so they do test the sandbox.
     farm.project.run("run --control --rounds 1").exits(1).says("setup.sql");
 }

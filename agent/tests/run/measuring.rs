@@ -31,7 +31,7 @@ fn both_modes_find_a_known_slowdown() {
         assert_eq!(modes(&project.result("r.json")), [mode]);
         assert_eq!(project.result("r.json").trials.len(), 10);
     }
-    let text = project.run("report r.json").exits(0).prints("slow / base").prints("my.nap").stdout;
+    let text = project.run("report r.json").exits(0).prints("slow is slower").prints("my.nap").stdout;
     assert!(text.is_ascii() && text.lines().all(|line| line.len() <= 72));
     assert_eq!(
         comparison(&project.run("report r.json --reference slow --format json").json(), 0)["verdict"],
@@ -168,5 +168,5 @@ fn an_ordinary_user_can_run_it_with_spaces_and_accents_in_every_path() {
         std::os::unix::fs::chown(project.path(""), Some(65534), Some(65534)).unwrap();
         agent.uid(65534).gid(65534);
     }
-    Ran::of(&mut agent).exits(0).prints("twin / base");
+    Ran::of(&mut agent).exits(0).prints("mine: tps");
 }
