@@ -27,3 +27,8 @@ pub async fn asset(
     let gzipped = compute(|| Ok(asset.gzipped())).await?;
     Ok((head, [(header::CONTENT_ENCODING, "gzip")], gzipped).into_response())
 }
+
+/// Browsers ask for this beside a patch or a log, which have no place to name an icon.
+pub async fn icon(headers: HeaderMap) -> Result<Response> {
+    asset(Path((String::new(), "icon.svg".into())), headers).await
+}

@@ -48,6 +48,7 @@ pub fn router(app: App) -> Router<App> {
         .layer(DefaultBodyLimit::max(SMALL_BODY_BYTES))
         .layer(middleware::from_fn_with_state(app, guard))
         .route("/assets/{version}/{name}", get(assets::asset))
+        .route("/favicon.ico", get(assets::icon))
 }
 
 /// Stands around every page: who may see it, what it may load, and how its failures look.
