@@ -1,0 +1,102 @@
+//! Tries the real server at full size: `cargo bench -p patchbench-server -- [kills] [fleet] [scale]`.
+
+#[path = "../tests/support/mod.rs"]
+pub mod support;
+
+use patchbench_model::Status;
+use std::time::{Duration, Instant};
+use support::stress::{self, NO_RATE_LIMIT};
+use support::{Client, Farm, Server, Store, result};
+
+fn main() {
+    let asked: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let trials: [(&str, fn(Store)); 3] = [("kills", kills), ("fleet", fleet), ("scale", scale)];
+    for (name, trial) in trials {
+        if asked.is_empty() || asked.iter().any(|word| word == name) {
+            [Store::Sled, Store::Postgres].into_iter().for_each(trial);
+        }
+    }
+}
+
+fn kills(store: Store) {
+    let pushes = stress::kill_under_pushes(&Farm::new(store), 100);
+    println!("{store:?}: 100 kills, {pushes} pushes acknowledged, no sample lost or doubled");
+}
+
+fn fleet(store: Store) {
+    let farm = Farm::new(store);
+    let flags = [NO_RATE_LIMIT, ["--lease", "15s"]].concat();
+    let count = if farm.postgres.is_some() { 2 } else { 1 };
+    let servers: Vec<_> = (0..count).map(|_| farm.serve(&flags)).collect();
+    let clients: Vec<_> = servers.iter().map(Server::admin).collect();
+    let attempts = stress::work_off_queue(&clients, 200, 2000);
+    println!(
+        "{store:?}, servers: {count}: 200 agents completed 2000 runs once each, \
+         in {attempts} attempts; peak memory {} MB",
+        peak_megabytes(&servers[0])
+    );
+}
+
+/// A small and a large farm side by side, asked in turns so that the host's drift hits both.
+fn scale(store: Store) {
+    let sizes = [100, 10_000];
+    let farms = sizes.map(|_| Farm::new(store));
+    let servers = [0, 1].map(|side| {
+        let (farm, runs) = (&farms[side], sizes[side]);
+        let server = farm.serve(&NO_RATE_LIMIT);
+        fill(&server.admin(), runs);
+        let filling = peak_megabytes(&server);
+        drop(server);
+        let (server, start) = timed(|| farm.serve(&[]));
+        print!("{store:?}, {runs} runs: peak memory while filling {filling} MB; start {start:.0?}");
+        if farm.postgres.is_some() {
+            println!();
+            return server;
+        }
+        drop(server);
+        std::fs::remove_dir_all(farm.path("data/index")).unwrap();
+        let (server, start) = timed(|| farm.serve(&[]));
+        println!(", or {start:.0?} without an index");
+        server
+    });
+    let clients = servers.each_ref().map(Server::admin);
+    let report = |number| format!("runs/{}/report", result(number, 0, Status::Done).id);
+    let requests: [(&str, &dyn Fn(u64) -> String); 4] = [
+        ("list", &|_| "runs".into()),
+        ("list page", &|_| "/".into()),
+        ("report", &report),
+        ("search that finds nothing", &|_| "runs?q=absent".into()),
+    ];
+    for (name, path) in requests {
+        let mut times = [Vec::new(), Vec::new()];
+        for (turn, side) in (0..101).flat_map(|turn| [(turn, 0), (turn, 1)]) {
+            let path = path(turn * 7919 % sizes[side]);
+            times[side].push(timed(|| clients[side].get(&path).text()).1);
+        }
+        let [small, large] = times.map(|mut times| *times.select_nth_unstable(50).1);
+        let ratio = large.div_duration_f64(small);
+        println!("{store:?}, median {name}: {small:.2?} and {large:.2?}, {ratio:.2} times");
+    }
+    println!("{store:?}: peak memory while serving {} MB", peak_megabytes(&servers[1]));
+}
+
+/// With runs of 1,000 samples.
+fn fill(client: &Client, runs: u64) {
+    std::thread::scope(|scope| {
+        for first in 0..4 {
+            let push = move |number| drop(client.push(&result(number, 100, Status::Done)).text());
+            scope.spawn(move || (first..runs).step_by(4).for_each(push));
+        }
+    });
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let started = Instant::now();
+    (work(), started.elapsed())
+}
+
+fn peak_megabytes(server: &Server) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024 / 1_000_000
+}

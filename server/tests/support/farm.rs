@@ -1,0 +1,206 @@
+//! A throwaway store, the servers on it, and their clients.
+
+use patchbench_model::farm::{Refusal, RunView, Scheduled};
+use patchbench_model::{RunId, RunResult};
+use patchbench_testkit::{Postgres, output_of};
+use serde::{Serialize, de::DeserializeOwned};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+pub const ADMIN: &str = "an-admin-token-for-tests-only";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Store {
+    Sled,
+    Postgres,
+}
+
+pub struct Farm {
+    pub postgres: Option<Postgres>,
+    folder: TempDir,
+}
+
+impl Farm {
+    pub fn new(store: Store) -> Self {
+        let postgres =
+            matches!(store, Store::Postgres).then(|| Postgres::start_with(&["fsync=on"]));
+        // Not TMPDIR, which may be memory, where a sync costs nothing.
+        Self { postgres, folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() }
+    }
+
+    /// The store is in `data`, and the servers' log in `log`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_server"));
+        command.env_clear().env("PATCHBENCH_ADMIN_TOKEN", ADMIN).args(arguments);
+        match &self.postgres {
+            Some(postgres) => command.arg("--database-url").arg(postgres.url("postgres")),
+            None => command.arg("--data").arg(self.path("data")),
+        };
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> String {
+        output_of(&mut self.command(arguments)).trim_end().into()
+    }
+
+    /// What a command that must fail says.
+    pub fn fail(&self, arguments: &[&str]) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert!(!output.status.success(), "{arguments:?} succeeded");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    pub fn token(&self, name: &str, role: &str) -> String {
+        self.run(&["token", "create", name, "--role", role])
+    }
+
+    pub fn serve(&self, flags: &[&str]) -> Server {
+        let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
+        let mut command = self.command(&["serve", "--listen", "127.0.0.1:0"]);
+        let mut process = command.args(flags).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let url = line.trim().strip_prefix("Listening on ").map(String::from);
+        let server = Server { process, url: url.unwrap_or_default() };
+        assert!(!server.url.is_empty(), "the server did not start:\n{}", self.log());
+        server
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.path("log")).unwrap()
+    }
+}
+
+/// Killed when dropped.
+pub struct Server {
+    pub process: Child,
+    pub url: String,
+}
+
+impl Server {
+    /// An empty token is none.
+    pub fn client(&self, token: &str) -> Client {
+        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
+        let http = config.timeout_global(Some(Duration::from_secs(120))).build().into();
+        Client { http, url: self.url.clone(), token: token.into() }
+    }
+
+    pub fn admin(&self) -> Client {
+        self.client(ADMIN)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+#[derive(Clone)]
+pub struct Client {
+    http: ureq::Agent,
+    url: String,
+    token: String,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    /// 0 where none came.
+    pub status: u16,
+    pub body: String,
+}
+
+impl Answer {
+    #[track_caller]
+    pub fn text(self) -> String {
+        assert!((200..300).contains(&self.status), "{self:?}");
+        self.body
+    }
+
+    #[track_caller]
+    pub fn json<T: DeserializeOwned>(self) -> T {
+        serde_json::from_str(&self.text()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_refused(self, status: u16, words: &str) {
+        let says_so =
+            serde_json::from_str(&self.body).is_ok_and(|it: Refusal| it.error.contains(words));
+        assert!(self.status == status && says_so, "expected {status} with {words:?}: {self:?}");
+    }
+}
+
+impl Client {
+    /// A path that does not start with `/` is under `/api/v1`.
+    pub fn send(&self, method: &str, path: &str, kind: &str, body: &[u8]) -> Answer {
+        let prefix = if path.starts_with('/') { "" } else { "/api/v1/" };
+        let request = ureq::http::Request::builder().method(method).header("content-type", kind);
+        let mut request = request.uri(format!("{}{prefix}{path}", self.url));
+        if !self.token.is_empty() {
+            request = request.header("authorization", format!("Bearer {}", self.token));
+        }
+        let request = request.header("accept-encoding", "identity").body(body).unwrap();
+        let answer = self.http.run(request).and_then(|mut response| {
+            let body = response.body_mut().with_config().read_to_string()?;
+            Ok(Answer { status: response.status().as_u16(), body })
+        });
+        answer.unwrap_or_else(|error| Answer { status: 0, body: error.to_string() })
+    }
+
+    pub fn get(&self, path: &str) -> Answer {
+        self.send("GET", path, "text/plain", b"")
+    }
+
+    pub fn post(&self, path: &str, body: &impl Serialize) -> Answer {
+        self.send("POST", path, "application/json", &serde_json::to_vec(body).unwrap())
+    }
+
+    pub fn push(&self, result: &RunResult) -> Answer {
+        self.post("results", result)
+    }
+
+    /// Each part is its name, filename and content.
+    pub fn upload(&self, path: &str, parts: &[[&str; 3]]) -> Answer {
+        let part = |[name, filename, content]: &[&str; 3]| {
+            let heading = format!("form-data; name=\"{name}\"; filename=\"{filename}\"");
+            format!("--cut\r\nContent-Disposition: {heading}\r\n\r\n{content}\r\n")
+        };
+        let body = parts.iter().map(part).collect::<String>() + "--cut--\r\n";
+        self.send("POST", path, "multipart/form-data; boundary=cut", body.as_bytes())
+    }
+
+    pub fn submit(&self, spec: &str) -> Answer {
+        self.upload("runs", &[["spec", "bench.toml", spec], ["file", "v1/a.patch", super::PATCH]])
+    }
+
+    /// Queues the usual spec with these lines under `[queue]`.
+    pub fn schedule(&self, queue: &str) -> RunId {
+        self.submit(&format!("{}\n[queue]\n{queue}", super::SPEC)).json::<Scheduled>().id
+    }
+
+    pub fn run(&self, id: &RunId) -> RunView {
+        self.get(&format!("runs/{id}")).json()
+    }
+
+    pub fn result(&self, id: &RunId) -> RunResult {
+        RunResult::parse(self.get(&format!("runs/{id}/result")).text().as_bytes()).unwrap()
+    }
+}
+
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(120), "it never came to pass");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
