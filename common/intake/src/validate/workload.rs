@@ -13,7 +13,9 @@ pub fn check_cell_count<'a>(workloads: impl Iterator<Item = &'a Workload>) -> Re
     for (index, workload) in workloads.enumerate() {
         let lengths = workload.spec.axes.values().map(|values| values.len().max(1));
         total = total.saturating_add(lengths.fold(1, usize::saturating_mul));
-        at_most(total, limits::CELLS, &format!("workloads.{index}.axes"), "cells")?;
+        ensure(total <= limits::CELLS, &format!("workloads.{index}.axes"), || {
+            format!("the axes give more than the limit of {} cells; use fewer", limits::CELLS)
+        })?;
     }
     Ok(())
 }
