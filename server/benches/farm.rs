@@ -1,4 +1,5 @@
-//! Tries the real server at full size: `cargo bench -p patchbench-server -- [kills] [fleet] [scale]`.
+//! Tries the real server at full size:
+//! `cargo bench -p patchbench-server -- [kills] [fleet] [scale] [sled] [postgres]`.
 
 #[path = "../tests/support/mod.rs"]
 pub mod support;
@@ -9,13 +10,16 @@ use support::stress::{self, NO_RATE_LIMIT};
 use support::{Client, Farm, Server, Store, result};
 
 fn main() {
-    let asked: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let trials: [(&str, fn(Store)); 3] = [("kills", kills), ("fleet", fleet), ("scale", scale)];
-    for (name, trial) in trials {
-        if asked.is_empty() || asked.iter().any(|word| word == name) {
-            [Store::Sled, Store::Postgres].into_iter().for_each(trial);
-        }
+    for trial in chosen(&[("kills", kills as fn(Store)), ("fleet", fleet), ("scale", scale)]) {
+        chosen(&[("sled", Store::Sled), ("postgres", Store::Postgres)]).into_iter().for_each(trial);
     }
+}
+
+/// Those that the command line names, or else all.
+fn chosen<T: Copy>(choices: &[(&str, T)]) -> Vec<T> {
+    let is_named = |name: &str| std::env::args().any(|word| word == name);
+    let takes_all = !choices.iter().any(|(name, _)| is_named(name));
+    choices.iter().filter(|(name, _)| takes_all || is_named(name)).map(|(_, it)| *it).collect()
 }
 
 fn kills(store: Store) {

@@ -66,7 +66,7 @@ async fn a_dump_has_all_but_pulses(store: &dyn Store) {
 
 async fn no_concurrent_increment_is_lost(stores: [Arc<dyn Store>; 2]) {
     let mut tasks = tokio::task::JoinSet::new();
-    for store in stores.iter().cycle().take(20).cloned() {
+    for store in stores.clone().into_iter().cycle().take(20) {
         tasks.spawn(async move {
             loop {
                 let old = store.get(Table::Holds, "n").await.unwrap();
