@@ -126,14 +126,20 @@ fn precision(paired_flags: &str) -> Result<()> {
     println!(
         "| workload | mode, layouts | rounds | s a round | sd a round | s to +-1% | against pgbench |\n| --- | --- | --- | --- | --- | --- | --- |"
     );
+    // Naming every CPU turns the agent's own pinning off, as in a shell loop.
+    let cpus = (0..std::thread::available_parallelism()?.get())
+        .map(|cpu| cpu.to_string())
+        .collect::<Vec<_>>()
+        .join(",");
+    let unpinned = format!("--client-cpus {cpus} --server-cpus {cpus}");
     for workload in ["select-only", "subxact-loop"] {
         let sides = [
-            ("isolated", "fixed", 10, ""),
-            ("paired", "fixed", 40, paired_flags),
+            ("isolated", "fixed", 10, unpinned.as_str()),
+            ("paired", "fixed", 30, paired_flags),
             ("paired", "shuffled", 20, paired_flags),
         ];
         let flags = sides.map(|(mode, layouts, rounds, more)| format!("--control --workload {workload} --mode {mode} --layouts {layouts} --rounds {rounds} {more}"));
-        let measured = Rounds::side_by_side(flags, 4)?;
+        let measured = Rounds::side_by_side(flags, 3)?;
         let seconds_to_one_percent = |rounds: &Rounds| {
             anyhow::Ok(rounds.variance()? * (1.96_f64 / 0.01).powi(2) * rounds.seconds_a_round())
         };
@@ -199,8 +205,9 @@ fn false_alarms() -> Result<()> {
     const RUNS: usize = 40;
     let mut alarms = 0;
     for seed in 1..=RUNS {
+        let stop = if seed % 2 == 0 { "--budget 7s" } else { "--rounds 6" };
         let result = run(&format!(
-            "--control --workload select-only --workload subxact-loop --axis clients=1,2 --budget 8s --seed {seed}"
+            "--control --workload subxact-loop --axis iterations=1,100,1000 {stop} --seed {seed}"
         ))?;
         let report = Report::new(&result, &Options::default())?;
         let cells = report.tables.iter().flat_map(|table| &table.cells);

@@ -115,6 +115,23 @@ pub fn copy_tree(
     owner: Option<User>,
     keep: impl FnMut(&DirEntry) -> bool,
 ) -> Result<()> {
+    mirror(from, to, owner, keep, |from, to| copy(from, to, owner))
+}
+
+/// Like [`copy_tree`], by hard links where that works. Its files may be replaced, but never written.
+pub fn link_tree(from: &Path, to: &Path, keep: impl FnMut(&DirEntry) -> bool) -> Result<()> {
+    mirror(from, to, None, keep, |from, to| {
+        fs::hard_link(from, to).or_else(|_| copy(from, to, None))
+    })
+}
+
+fn mirror(
+    from: &Path,
+    to: &Path,
+    owner: Option<User>,
+    keep: impl FnMut(&DirEntry) -> bool,
+    place: impl Fn(&Path, &Path) -> Result<()>,
+) -> Result<()> {
     create_dir(to, owner)?;
     for entry in walk(from, keep) {
         let (relative, entry) = entry?;
@@ -128,7 +145,7 @@ pub fn copy_tree(
             remove(&target)?;
             symlink(fs::read_link(entry.path())?, &target)?;
         } else if entry.file_type().is_file() {
-            copy(entry.path(), &target, owner)?;
+            place(entry.path(), &target)?;
         }
     }
     Ok(())

@@ -35,10 +35,9 @@ impl Engine {
     ) -> Result<Self> {
         let home = home(context, variant)?;
         let (install, objects) = (home.join("pgsql"), home.join("objects"));
-        files::copy_tree(
+        files::link_tree(
             &files::inside(&build.0.path, format!("{INSTALL}/{PREFIX}"))?,
             &install,
-            None,
             |_| true,
         )?;
         let is_link_input = |name: &str| {
@@ -46,7 +45,7 @@ impl Engine {
                 || [".a", ".so", ".list", ".map"].iter().any(|ending| name.ends_with(ending))
                 || name.contains(".so.")
         };
-        files::copy_tree(&build.tree()?, &objects, None, |entry| {
+        files::link_tree(&build.tree()?, &objects, |entry| {
             entry.file_type().is_dir() || is_link_input(&entry.file_name().to_string_lossy())
         })?;
         let (bin, libraries) = (files::inside(&install, "bin")?, files::inside(&install, "lib")?);

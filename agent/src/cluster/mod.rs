@@ -165,6 +165,11 @@ impl<'a> Cluster<'a> {
             .collect()
     }
 
+    /// The standing helpers, such as the WAL writer, have started already and keep all their CPUs.
+    pub fn pin_new_backends(&self, cpu: usize) -> Result<()> {
+        self.postmaster().context("the server has crashed")?.pin(&[cpu])
+    }
+
     fn postmaster(&self) -> Option<Process> {
         self.processes().first().copied()
     }

@@ -8,12 +8,14 @@ use patchbench_model::Evidence;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-/// How hard a cell leans on the disk.
+/// How hard a cell leans on the disk and the cores.
 #[derive(Clone, Copy)]
 pub struct Pressure {
     pub wal_per_second: f64,
     pub disk_reads_per_second: f64,
     pub waiting_for_flushes: f64,
+    /// It keeps more than one core busy, or may.
+    pub is_parallel: bool,
 }
 
 pub struct Meter {
@@ -75,6 +77,7 @@ impl Meter {
             ["sync", "walwrite"].iter().any(|mark| event.to_lowercase().contains(mark))
         };
         Ok(Pressure {
+            is_parallel: (cpu(&end) - cpu(&self)) / 1e6 > seconds * 1.1,
             wal_per_second: (end.wal - self.wal) / seconds,
             disk_reads_per_second: io(2).unwrap_or(0.0) / seconds,
             waiting_for_flushes: evidence

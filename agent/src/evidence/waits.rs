@@ -5,11 +5,17 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-const SAMPLE: &str = "SELECT coalesce(wait_event_type || ':' || wait_event, 'CPU') FROM pg_stat_activity
+const SAMPLE: &str = "SELECT coalesce(wait_event_type || ':' || wait_event, 'CPU'), backend_type FROM pg_stat_activity
                       WHERE state = 'active' AND pid <> pg_backend_pid() AND backend_type IN ('client backend', 'parallel worker')";
 
-/// Each wait event's share of the samples taken while `work` ran.
-pub fn during(monitor: &Monitor, work: impl FnOnce()) -> BTreeMap<String, f64> {
+pub struct Sampled {
+    /// Each wait event's share of the samples.
+    pub waits: BTreeMap<String, f64>,
+    pub saw_parallel_worker: bool,
+}
+
+pub fn during(monitor: &Monitor, work: impl FnOnce()) -> Sampled {
+    let mut saw_parallel_worker = false;
     let is_done = AtomicBool::new(false);
     let mut counts = BTreeMap::new();
     std::thread::scope(|scope| {
@@ -17,9 +23,10 @@ pub fn during(monitor: &Monitor, work: impl FnOnce()) -> BTreeMap<String, f64> {
             while !is_done.load(Ordering::Relaxed)
                 && let Ok(rows) = monitor.rows(SAMPLE)
             {
-                rows.concat()
-                    .into_iter()
-                    .for_each(|event| *counts.entry(event).or_insert(0.0) += 1.0);
+                for row in rows {
+                    *counts.entry(row[0].clone()).or_insert(0.0) += 1.0;
+                    saw_parallel_worker |= row[1] == "parallel worker";
+                }
                 std::thread::sleep(Duration::from_millis(1));
             }
         });
@@ -27,5 +34,6 @@ pub fn during(monitor: &Monitor, work: impl FnOnce()) -> BTreeMap<String, f64> {
         is_done.store(true, Ordering::Relaxed);
     });
     let total: f64 = counts.values().sum();
-    counts.into_iter().map(|(event, count)| (event, count / total)).collect()
+    let waits = counts.into_iter().map(|(event, count)| (event, count / total)).collect();
+    Sampled { waits, saw_parallel_worker }
 }

@@ -23,7 +23,7 @@ impl LoadMeter {
             .collect();
         // user, nice, system, and what the hypervisor gave to others
         let busy: i64 = [0, 1, 2, 7].iter().filter_map(|column| columns.get(*column)).sum();
-        let ours = Process::agent().own_ticks() + Process::agent().reaped_ticks();
+        let ours = Process::current().own_ticks() + Process::current().reaped_ticks();
         Self { since: Instant::now(), foreign_ticks: busy - ours as i64 }
     }
 

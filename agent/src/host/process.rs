@@ -1,7 +1,9 @@
 //! Other processes, as `/proc` shows them.
 
 use super::{number, read};
+use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::thread::{CpuSet, sched_setaffinity};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -32,7 +34,7 @@ pub fn descendants(root: u32) -> Vec<Process> {
 }
 
 impl Process {
-    pub fn agent() -> Self {
+    pub fn current() -> Self {
         Self(std::process::id())
     }
 
@@ -79,6 +81,13 @@ impl Process {
 
     pub fn peak_memory(self) -> Option<u64> {
         Some(number(&self.read("status")?, "VmHWM")? * 1024)
+    }
+
+    pub fn pin(self, cpus: &[usize]) -> anyhow::Result<()> {
+        let mut set = CpuSet::new();
+        cpus.iter().for_each(|cpu| set.set(*cpu));
+        sched_setaffinity(Pid::from_raw(self.0 as i32), &set)
+            .with_context(|| format!("cannot pin to the CPUs {cpus:?}"))
     }
 
     pub fn signal(self, signal: Signal) {

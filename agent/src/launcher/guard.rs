@@ -7,7 +7,7 @@ use super::User;
 use crate::host::process;
 use anyhow::{Context, Result};
 use rustix::process::{self as os, Pid, Signal, WaitOptions};
-use rustix::thread::{CpuSet, sched_setaffinity};
+
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::io::Read;
@@ -52,9 +52,7 @@ fn guard(command: Vec<OsString>) -> Result<ExitCode> {
     }
     os::umask(rustix::fs::Mode::from_raw_mode(0o022));
     if !orders.cpus.is_empty() {
-        let mut cpus = CpuSet::new();
-        orders.cpus.iter().for_each(|cpu| cpus.set(*cpu));
-        sched_setaffinity(None, &cpus).context("cannot pin to these CPUs")?;
+        process::Process::current().pin(&orders.cpus)?;
     }
     let signal = if orders.quit_first { Signal::QUIT } else { Signal::KILL };
     let child = spawn(&command, orders, signal)?;

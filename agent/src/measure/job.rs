@@ -185,6 +185,17 @@ impl Job<'_> {
             .collect()
     }
 
+    pub fn has_busy_background(&self) -> bool {
+        self.work.background.iter().any(|group| !group.holds && group.sessions > 0)
+    }
+
+    pub fn copies_from_client(&self) -> bool {
+        self.load
+            .iter()
+            .flat_map(|load| &load.scripts)
+            .any(|(script, _)| script.copies_from_client())
+    }
+
     pub fn repeats_scripts(&self) -> bool {
         matches!(self.work.timed, Timed::Scripts(_))
     }

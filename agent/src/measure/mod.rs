@@ -23,8 +23,10 @@ use crate::{fault, files, host, parallel};
 use anyhow::Result;
 use job::Job;
 use lab::Lab;
+use mode::Method;
+use patchbench_model::provenance::AppliedSettings;
 use patchbench_model::{
-    Event, Failure, Finding, FindingKind, Layouts, Mode, Outcome, Plan, Progress, Stop, Trial,
+    Event, Failure, Finding, FindingKind, Layouts, Outcome, Plan, Progress, Stop, Trial,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -57,7 +59,7 @@ pub fn run(
             .collect(),
         recorder,
         datasets: BTreeMap::new(),
-        modes: BTreeMap::new(),
+        methods: BTreeMap::new(),
         programs: BTreeSet::from([SERVER.to_owned()]),
     };
     rounds.run()
@@ -74,7 +76,7 @@ struct Rounds<'a, 'r, 's> {
     /// By a job's data key, then by variant.
     datasets: BTreeMap<&'a str, Vec<Result<Dataset, Failure>>>,
     /// Of the cells that have been probed.
-    modes: BTreeMap<usize, Mode>,
+    methods: BTreeMap<usize, Method>,
     /// Cells and variants that are not tried again.
     failed: BTreeSet<(usize, usize)>,
     /// The server and the modules that it was seen to load.
@@ -156,7 +158,7 @@ impl<'a> Rounds<'a, '_, '_> {
         job: &'a Job<'a>,
         renewed: &mut BTreeSet<String>,
     ) -> Result<()> {
-        let failures = if self.modes.contains_key(&job.cell) {
+        let failures = if self.methods.contains_key(&job.cell) {
             Vec::new()
         } else {
             self.first_visit(round, job)?
@@ -164,8 +166,8 @@ impl<'a> Rounds<'a, '_, '_> {
         self.failed.extend(failures.iter().map(|(variant, _)| (job.cell, *variant)));
         self.show(format!("round {}", round + 1), round, job);
 
-        let (started, seed, mode) =
-            (Instant::now(), Seed(self.lab.plan.measure.seed), self.modes[&job.cell]);
+        let (started, seed, method) =
+            (Instant::now(), Seed(self.lab.plan.measure.seed), self.methods[&job.cell]);
         let stale: Vec<_> = self.programs.difference(renewed).cloned().collect();
         let renew = |(variant, engine)| {
             self.linker.renew(
@@ -183,7 +185,7 @@ impl<'a> Rounds<'a, '_, '_> {
         let alive = self.alive(job.cell);
         let order = seed.of("order").of(job.cell).balanced_order(round as usize, alive.len());
         let variants = self.with_data(job, order.into_iter().map(|place| alive[place]));
-        let measured = trial::run(self.lab, job, mode, &variants, seed.of(round).of(job.cell))?;
+        let measured = trial::run(self.lab, job, method, &variants, seed.of(round).of(job.cell))?;
         self.spent += started.elapsed();
 
         let mut outcomes: Vec<_> = failures
@@ -210,7 +212,7 @@ impl<'a> Rounds<'a, '_, '_> {
                 round,
                 cell: job.cell,
                 variant,
-                mode: Some(mode),
+                mode: Some(method.mode),
                 outcome,
             })
             .collect();
@@ -236,27 +238,19 @@ impl<'a> Rounds<'a, '_, '_> {
         let mut failures: Vec<_> = unloaded.collect();
 
         self.show("probing".into(), round, job);
-        let earlier = self
-            .recorder
-            .result()
-            .trials
-            .iter()
-            .find(|trial| trial.cell == job.cell)
-            .and_then(|trial| trial.mode);
-        let mut pressures = Vec::new();
+        let mut healthy = Vec::new();
         for (variant, probed) in probe::run(lab, job, &self.with_data(job, alive), self.patterns)? {
             match probed {
-                Ok(probed) => {
-                    pressures.push(probed.pressure);
-                    self.keep(probed)?;
-                }
+                Ok(probed) => healthy.push(probed),
                 Err(failure) => failures.push((variant, failure)),
             }
         }
-        let mode = earlier.unwrap_or_else(|| {
-            mode::choose(lab.plan.measure.mode, job, self.memory[job.cell], &pressures)
+        let pressures: Vec<_> = healthy.iter().map(|probed| probed.pressure).collect();
+        let method = self.method_so_far(job.cell).unwrap_or_else(|| {
+            Method::choose(&lab.plan.measure, job, self.memory[job.cell], &pressures)
         });
-        self.modes.insert(job.cell, mode);
+        self.methods.insert(job.cell, method);
+        healthy.into_iter().try_for_each(|probed| self.keep(probed, method))?;
 
         let cores = Some(lab.plan.measure.server_cpus.len())
             .filter(|count| *count > 0)
@@ -275,7 +269,17 @@ impl<'a> Rounds<'a, '_, '_> {
         Ok(failures)
     }
 
-    fn keep(&mut self, probed: probe::Probed) -> Result<()> {
+    /// A resumed run measures on as it began.
+    fn method_so_far(&self, cell: usize) -> Option<Method> {
+        let result = self.recorder.result();
+        let mode = result.trials.iter().find(|trial| trial.cell == cell)?.mode?;
+        Some(Method {
+            mode,
+            shared_cpu: result.settings.iter().find(|known| known.cell == cell)?.shared_cpu,
+        })
+    }
+
+    fn keep(&mut self, probed: probe::Probed, method: Method) -> Result<()> {
         let (cell, variant) = (probed.evidence.cell, probed.evidence.variant);
         self.programs.extend(
             probed
@@ -292,7 +296,10 @@ impl<'a> Rounds<'a, '_, '_> {
             .any(|known| (known.cell, known.variant) == (cell, variant))
         {
             self.recorder.record(Event::Evidence(Box::new(probed.evidence)))?;
-            self.recorder.record(Event::Settings(probed.settings))?;
+            self.recorder.record(Event::Settings(AppliedSettings {
+                shared_cpu: method.shared_cpu,
+                ..probed.settings
+            }))?;
         }
         Ok(())
     }

@@ -1,27 +1,58 @@
-//! Which mode a cell gets.
+//! How a cell is measured: its mode, and whether its client is pinned.
 
 use super::job::Job;
 use crate::evidence::usage::Pressure;
 use crate::host::capacity::{self, MB};
-use patchbench_model::Mode;
+use patchbench_model::{Measure, Mode};
 
 /// Beyond these, writing or reading goes on after a turn has ended, in another variant's.
 const MOST_WAL_PER_SECOND: f64 = (8 * MB) as f64;
 const MOST_DISK_READS_PER_SECOND: f64 = MB as f64;
 const MOST_WAITING_FOR_FLUSHES: f64 = 0.05;
 
-/// `memory` is what all the cell's servers need together.
-pub fn choose(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
+#[derive(Clone, Copy)]
+pub struct Method {
+    pub mode: Mode,
+    /// The one CPU on which the cell's only client and its backend both run.
+    pub shared_cpu: Option<usize>,
+}
+
+impl Method {
+    pub const PROBE: Self = Self { mode: Mode::Paired, shared_cpu: None };
+
+    /// `memory` is what all the cell's servers need together.
+    pub fn choose(measure: &Measure, job: &Job, memory: u64, pressures: &[Pressure]) -> Self {
+        Self {
+            mode: mode(measure.mode, job, memory, pressures),
+            shared_cpu: shared_cpu(measure, job, pressures),
+        }
+    }
+}
+
+/// One client and its backend never work at once, so a core each gains nothing. It only adds a
+/// wake-up across cores to every message, and that is the noisiest part of a short transaction.
+fn shared_cpu(measure: &Measure, job: &Job, pressures: &[Pressure]) -> Option<usize> {
+    let is_serial = job.work.clients == 1
+        && job.load.is_ok()
+        && !job.copies_from_client()
+        && !job.has_busy_background()
+        && !pressures.iter().any(|pressure| pressure.is_parallel);
+    let is_left_to_us = measure.client_cpus.is_empty() && measure.server_cpus.is_empty();
+    // The first CPU tends to get the interrupts.
+    crate::host::cpus().pop().filter(|_| is_serial && is_left_to_us)
+}
+
+fn mode(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
     let spills = |pressure: &Pressure| {
         pressure.wal_per_second > MOST_WAL_PER_SECOND
             || pressure.disk_reads_per_second > MOST_DISK_READS_PER_SECOND
             || pressure.waiting_for_flushes > MOST_WAITING_FOR_FLUSHES
     };
-    let never_idle = job.work.background.iter().any(|group| !group.holds && group.sessions > 0);
+
     match asked {
         _ if job.load.is_err() => Mode::Isolated,
         Mode::Auto
-            if never_idle
+            if job.has_busy_background()
                 || pressures.iter().any(spills)
                 || memory > capacity::available_memory() / 4 * 3 =>
         {

@@ -3,6 +3,7 @@
 use super::clients;
 use super::job::Job;
 use super::lab::Lab;
+use super::mode::Method;
 use super::server::Server;
 use crate::cluster::Config;
 use crate::cluster::dataset::Dataset;
@@ -10,12 +11,13 @@ use crate::cluster::monitor::Monitor;
 use crate::evidence::answers::Answers;
 use crate::evidence::logs::Patterns;
 use crate::evidence::usage::{Meter, Pressure};
+use crate::evidence::waits::Sampled;
 use crate::evidence::{plans, profile, waits};
 use crate::seed::Seed;
 use anyhow::{Context, Result};
 use patchbench_model::provenance::AppliedSettings;
 use patchbench_model::workload::Timed;
-use patchbench_model::{Evidence, Failure, Finding, FindingKind, Mode};
+use patchbench_model::{Evidence, Failure, Finding, FindingKind};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -112,7 +114,7 @@ fn probe<'a>(
 
     let servers = std::slice::from_mut(server);
     let seed = Seed(lab.plan.measure.seed);
-    let mut clients = clients::connect(lab, job, Mode::Paired, servers, seed);
+    let mut clients = clients::connect(lab, job, Method::PROBE, servers, seed);
     clients.warm_up(servers, OBSERVATION / 5);
     servers[0].reset();
     let (monitor, meter) = servers[0].attempt(|server| {
@@ -127,7 +129,8 @@ fn probe<'a>(
     } else {
         Duration::ZERO
     };
-    let waits = waits::during(&monitor, || clients.run(servers, each, seed));
+    let Sampled { waits, saw_parallel_worker } =
+        waits::during(&monitor, || clients.run(servers, each, seed));
     let transactions = clients.tally(0)?.transactions;
     let log_counts = patterns.count(servers[0].cluster.log(), log_length);
     let mut evidence = Evidence {
@@ -144,6 +147,13 @@ fn probe<'a>(
             .context("cannot read the server's usage")
     })?;
 
+    let is_planned_parallel =
+        plans.values().flat_map(|(_, plan)| plan).any(|line| line.contains("Workers Planned"));
+    let pressure = Pressure {
+        is_parallel: pressure.is_parallel || saw_parallel_worker || is_planned_parallel,
+        ..pressure
+    };
+
     if lab.plan.evidence.profile {
         let processes = servers[0].cluster.processes();
         let keep_busy = || {
@@ -159,7 +169,7 @@ fn probe<'a>(
     }
     Some(Probed {
         evidence,
-        settings: AppliedSettings { cell: job.cell, variant, settings },
+        settings: AppliedSettings { cell: job.cell, variant, settings, shared_cpu: None },
         findings: seen
             .into_iter()
             .map(|(kind, cell, detail)| Finding { kind, cell, variant: Some(variant), detail })

@@ -4,6 +4,7 @@ use super::clients::{self, Tally};
 use super::guards::{self, Watch};
 use super::job::Job;
 use super::lab::Lab;
+use super::mode::Method;
 use super::server::Server;
 use crate::cluster::dataset::Dataset;
 use crate::parallel;
@@ -22,15 +23,17 @@ pub struct Measured {
 pub fn run<'a>(
     lab: &'a Lab<'a>,
     job: &'a Job<'a>,
-    mode: Mode,
+    method: Method,
     variants: &[(usize, &Dataset)],
     seed: Seed,
 ) -> Result<Vec<Measured>> {
     let mut measured = Vec::new();
-    for group in variants.chunks(if mode == Mode::Paired { variants.len().max(1) } else { 1 }) {
+    for group in
+        variants.chunks(if method.mode == Mode::Paired { variants.len().max(1) } else { 1 })
+    {
         let mut group = group.to_vec();
         while !group.is_empty() {
-            let outcome = together(lab, job, mode, &group, seed);
+            let outcome = together(lab, job, method, &group, seed);
             // What an interrupt broke is no failure of the variant's.
             lab.context.cancel.check()?;
             match outcome {
@@ -60,7 +63,7 @@ type Failures = Vec<(usize, Failure)>;
 fn together<'a>(
     lab: &'a Lab<'a>,
     job: &'a Job<'a>,
-    mode: Mode,
+    method: Method,
     group: &[(usize, &Dataset)],
     seed: Seed,
 ) -> Result<Vec<Measured>, Failures> {
@@ -69,13 +72,13 @@ fn together<'a>(
         Server::start(lab, job, dataset, lab.config(job, *variant))
     });
     let mut servers = all_or_failures(variants().zip(started))?;
-    let mut clients = clients::connect(lab, job, mode, &mut servers, seed);
-    let default_warmup = Duration::from_millis(if mode == Mode::Paired { 20 } else { 100 });
+    let mut clients = clients::connect(lab, job, method, &mut servers, seed);
+    let default_warmup = Duration::from_millis(if method.mode == Mode::Paired { 20 } else { 100 });
     clients.warm_up(&mut servers, job.workload.spec.warmup.map_or(default_warmup, |span| span.0));
 
     parallel::each(&mut servers, Server::reset);
     let watches: Vec<_> = servers.iter().map(|server| Watch::begin(&server.cluster)).collect();
-    let duration = lab.plan.measure.trial_duration(mode);
+    let duration = lab.plan.measure.trial_duration(method.mode);
     for (index, part) in
         parts(duration, job.workload.spec.reset_every.map(|span| span.0)).enumerate()
     {

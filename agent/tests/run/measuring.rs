@@ -31,7 +31,8 @@ fn both_modes_find_a_known_slowdown() {
         assert_eq!(modes(&project.result("r.json")), [mode]);
         assert_eq!(project.result("r.json").trials.len(), 10);
     }
-    let text = project.run("report r.json").exits(0).prints("slow is slower").prints("my.nap").stdout;
+    let text =
+        project.run("report r.json").exits(0).prints("slow is slower").prints("my.nap").stdout;
     assert!(text.is_ascii() && text.lines().all(|line| line.len() <= 72));
     assert_eq!(
         comparison(&project.run("report r.json --reference slow --format json").json(), 0)["verdict"],

@@ -137,7 +137,7 @@ impl Default for Measure {
 
 impl Measure {
     pub fn trial_duration(&self, mode: Mode) -> Duration {
-        let default = Duration::from_millis(if mode == Mode::Isolated { 1000 } else { 200 });
+        let default = Duration::from_millis(if mode == Mode::Isolated { 1000 } else { 100 });
         self.duration.map_or(default, |span| span.0)
     }
 }
@@ -149,7 +149,7 @@ impl Plan {
 
     /// Roughly how long measuring takes, builds aside. Under a budget, an upper bound.
     pub fn estimated_time(&self) -> Duration {
-        const RESTART_AND_WARMUP: Duration = Duration::from_millis(150);
+        const RESTART_AND_WARMUP: Duration = Duration::from_millis(200);
         match self.measure.stop {
             Stop::Precision { budget, .. } => budget.0,
             Stop::Rounds(rounds) => {

@@ -49,4 +49,7 @@ pub struct AppliedSettings {
     pub cell: usize,
     pub variant: usize,
     pub settings: BTreeMap<String, String>,
+    /// The CPU that the agent chose for both the cell's only client and its backend.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_cpu: Option<usize>,
 }

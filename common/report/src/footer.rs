@@ -25,6 +25,7 @@ pub(crate) fn facts(comparer: &Comparer, tables: &[Table], noise_floor: Option<f
     state("host", result.provenance.iter().map(|known| host(&known.host)).collect());
     if !tables.is_empty() {
         state("mode", modes(result, tables));
+        state("pinned", pinning(result));
         state("layouts", result.provenance.iter().map(|known| layouts(known.layouts)).collect());
         state("rounds", vec![rounds(result, tables)]);
     }
@@ -231,6 +232,21 @@ fn modes(result: &RunResult, tables: &[Table]) -> Vec<String> {
         }
     };
     groups.iter().map(line).collect()
+}
+
+fn pinning(result: &RunResult) -> Vec<String> {
+    let measure = result.plan.iter().map(|plan| &plan.measure);
+    let asked = measure.flat_map(|it| [("clients", &it.client_cpus), ("servers", &it.server_cpus)]);
+    let asked = asked
+        .filter(|(_, cpus)| !cpus.is_empty())
+        .map(|(who, cpus)| format!("{who} to CPU {}", joined(cpus.iter().map(usize::to_string))));
+    let shared: BTreeSet<usize> =
+        result.settings.iter().filter(|it| it.shared_cpu.is_some()).map(|it| it.cell).collect();
+    let chosen = (!shared.is_empty()).then(|| {
+        let cells = cells_named(&result.design, &shared, 20);
+        format!("the client and its backend to one CPU: {cells}")
+    });
+    asked.chain(chosen).collect()
 }
 
 fn layouts(layouts: Layouts) -> String {

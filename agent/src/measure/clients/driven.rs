@@ -7,10 +7,13 @@ use patchbench_driver::{Load, Measurement, Paired, Turns};
 use std::time::Duration;
 
 /// Short enough that the host's speed hardly changes between one variant's turn and the next's.
-const SHORTEST_TURN: Duration = Duration::from_millis(5);
+const TURN_OF_ONE_CLIENT: Duration = Duration::from_millis(2);
+/// Several need longer for the scheduler to spread them over the cores.
+const TURN_OF_SEVERAL: Duration = Duration::from_millis(5);
 
 pub struct Driven {
     paired: Paired,
+    shortest: Duration,
     totals: Vec<Option<Measurement>>,
 }
 
@@ -19,6 +22,7 @@ impl Driven {
         let targets: Vec<_> = servers.iter().map(|server| server.cluster.target()).collect();
         Self {
             paired: Paired::connect(load, &targets),
+            shortest: if load.clients == 1 { TURN_OF_ONE_CLIENT } else { TURN_OF_SEVERAL },
             totals: servers.iter().map(|_| None).collect(),
         }
     }
@@ -33,7 +37,7 @@ impl<'a> Clients<'a> for Driven {
     }
 
     fn run(&mut self, servers: &mut [Server<'a>], each: Duration, seed: Seed) {
-        let measured = self.paired.measure(&Turns { each, shortest: SHORTEST_TURN, seed: seed.0 });
+        let measured = self.paired.measure(&Turns { each, shortest: self.shortest, seed: seed.0 });
         for ((server, total), measured) in servers.iter_mut().zip(&mut self.totals).zip(measured) {
             match (total, server.exercise(|_| Ok(measured?))) {
                 (Some(total), Some(measurement)) => total.merge(&measurement),

@@ -6,6 +6,7 @@ mod single;
 
 use super::job::Job;
 use super::lab::Lab;
+use super::mode::Method;
 use super::server::Server;
 use crate::seed::Seed;
 use patchbench_model::Mode;
@@ -34,17 +35,21 @@ pub trait Clients<'a> {
 pub fn connect<'a>(
     lab: &'a Lab<'a>,
     job: &'a Job<'a>,
-    mode: Mode,
+    method: Method,
     servers: &mut [Server<'a>],
     seed: Seed,
 ) -> Box<dyn Clients<'a> + 'a> {
     let Ok(load) = &job.load else { return Box::new(pgbench::Pgbench::new(lab, job, None, seed)) };
-    let load = patchbench_driver::Load { seed: seed.0, ..load.clone() };
+    let mut load = patchbench_driver::Load { seed: seed.0, ..load.clone() };
+    if let Some(cpu) = method.shared_cpu {
+        load.cpus = vec![cpu];
+        for server in servers.iter_mut() {
+            server.attempt(|server| server.cluster.pin_new_backends(cpu));
+        }
+    }
     if !job.repeats_scripts() {
         Box::new(single::Single::connect(job, &load, servers))
-    } else if mode == Mode::Isolated
-        && !load.scripts.iter().any(|(script, _)| script.copies_from_client())
-    {
+    } else if method.mode == Mode::Isolated && !job.copies_from_client() {
         Box::new(pgbench::Pgbench::new(lab, job, Some(load), seed))
     } else {
         Box::new(driven::Driven::connect(&load, servers))

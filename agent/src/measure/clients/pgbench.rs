@@ -67,6 +67,11 @@ impl<'a> Pgbench<'a> {
             .pgbench(&server.cluster, self.job, work.timed.weighted())
             .args(options)
             .timeout(duration + self.lab.plan.measure.timeout.0);
+        let pgbench = pgbench.on_cpus(
+            self.warm_up_load
+                .as_ref()
+                .map_or(&self.lab.plan.measure.client_cpus, |load| &load.cpus),
+        );
         // An aborted run still prints a tps line, so only exit status 0 counts.
         Summary::parse(
             &finish(pgbench)
@@ -84,11 +89,11 @@ impl<'a> Pgbench<'a> {
             format!("--log-prefix={}/log", logs.path().display()),
             format!("--sampling-rate={}", self.sampling_rate),
         ];
-        let ticks_before = Process::agent().reaped_ticks();
+        let ticks_before = Process::current().reaped_ticks();
         let summary = self.pgbench(server, Duration::from_secs(seconds), |pgbench| {
             pgbench.writes(logs.path()).args(options)
         })?;
-        self.client_cpu += TICK * (Process::agent().reaped_ticks() - ticks_before) as u32;
+        self.client_cpu += TICK * (Process::current().reaped_ticks() - ticks_before) as u32;
         self.runs.push(summary);
         for log in std::fs::read_dir(logs.path())? {
             let lines = files::text_from(&files::open(&log?.path())?, 0, OUTPUT_LIMIT);

@@ -66,7 +66,7 @@ pub fn series_run() -> RunResult {
             );
             let work_mem = (variant == 2).then_some(("work_mem".into(), "64MB".into()));
             let settings = [("fsync".into(), "off".into())].into_iter().chain(work_mem).collect();
-            result.settings.push(AppliedSettings { cell, variant, settings });
+            result.settings.push(AppliedSettings { cell, variant, settings, shared_cpu: None });
         }
     }
     let patches = ["0001-tidy.patch", "0002-slow.patch"].map(|name| Patch {
