@@ -2,6 +2,7 @@
 
 use crate::cache::Cache;
 use crate::fault::Fault;
+use crate::host::process::Process;
 use crate::launcher::{Confinement, Launcher};
 use crate::scratch::Scratch;
 use anyhow::Result;
@@ -27,7 +28,9 @@ impl Cancel {
     pub fn on_signals() -> Result<Self> {
         use signal_hook::{consts, flag};
         let cancel = Self::default();
-        for signal in [consts::SIGINT, consts::SIGTERM, consts::SIGHUP] {
+        // Under nohup, a hang-up must stay ignored.
+        let hang_up = Some(consts::SIGHUP).filter(|signal| !Process::current().ignores(*signal));
+        for signal in [consts::SIGINT, consts::SIGTERM].into_iter().chain(hang_up) {
             flag::register_conditional_default(signal, cancel.0.clone())?;
             flag::register(signal, cancel.0.clone())?;
         }

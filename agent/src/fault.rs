@@ -26,6 +26,16 @@ pub fn is_bad_input(error: &anyhow::Error) -> bool {
         || error.is::<patchbench_intake::Error>()
 }
 
+/// Whether another host, or this one later, may fare better: a missing tool, a full disk, no network.
+pub fn is_the_hosts(error: &anyhow::Error) -> bool {
+    let marks = ["No space left on device", "Could not resolve host", "Failed to connect to"];
+    match error.downcast_ref() {
+        Some(Fault::Logged(failure)) => marks.iter().any(|mark| failure.log.contains(mark)),
+        Some(_) => false,
+        None => !is_bad_input(error),
+    }
+}
+
 /// The error as data: its first line is the cause, and further lines join the log.
 pub fn failure(error: &anyhow::Error) -> Failure {
     let message = format!("{error:#}");

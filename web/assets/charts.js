@@ -63,8 +63,9 @@ const watcher = new IntersectionObserver(
     for (const { target, isIntersecting } of entries) {
       if (!isIntersecting || !(target instanceof HTMLElement)) continue;
       watcher.unobserve(target);
-      const [plot] = all(".plot", target);
-      await (await plotly()).react(plot, themed(target));
+      const { react } = await plotly();
+      // A live update may have replaced the chart while the script loaded.
+      if (target.isConnected) await react(all(".plot", target)[0], themed(target));
     }
   },
   { rootMargin: "600px" },

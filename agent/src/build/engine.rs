@@ -64,7 +64,8 @@ impl Engine {
             version: version_in(&version),
             commit: recipe.commit().map(str::to_owned),
             compiler: recipe.compiler().into(),
-            cflags: recipe.cflags.clone(),
+            cflags: recipe.effective_cflags(),
+            tree_sha256: recipe.tree.sha256.clone(),
             configure: recipe.configure.clone(),
             patch_notes: recipe.changes.notes.clone(),
         };

@@ -41,8 +41,16 @@ impl<'a> Recipe<'a> {
     ) -> Result<Self> {
         let env: BTreeMap<_, _> =
             variant.env.clone().into_iter().filter(|(name, _)| affects_builds(name)).collect();
-        let configured = variant.configure.iter().rev().find_map(|flag| flag.strip_prefix("CC="));
-        let compiler = configured.or(env.get("CC").map(String::as_str));
+        // As for configure itself, an argument outranks the environment.
+        let variable = |name: &str| {
+            let argument = variant
+                .configure
+                .iter()
+                .rev()
+                .find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='));
+            argument.or(env.get(name).map(String::as_str))
+        };
+        let compiler = variable("CC");
         tools::require(&tools::FOR_BUILDING[usize::from(compiler.is_some())..])?;
         let versions = r#"$0 --version || exit; for tool in ld bison flex ldd; do $tool --version; done; perl -e 'print $]'; uname -m"#;
         let toolchain = context
@@ -67,8 +75,7 @@ impl<'a> Recipe<'a> {
                 variant.name
             )));
         }
-        let cflags =
-            variant.cflags.clone().or(env.get("CFLAGS").cloned()).unwrap_or_else(|| "-O2".into());
+        let cflags = variable("CFLAGS").or(variant.cflags.as_deref()).unwrap_or("-O2").to_owned();
         Ok(Self {
             tree,
             changes,
@@ -100,6 +107,12 @@ impl<'a> Recipe<'a> {
 
     pub fn commit(&self) -> Option<&str> {
         self.changes.commit.as_deref().or(self.tree.commit.as_deref())
+    }
+
+    /// With what PostgreSQL's makefiles append from the environment.
+    pub fn effective_cflags(&self) -> String {
+        let appended = ["COPT", "PROFILE"].into_iter().filter_map(|name| self.env.get(name));
+        appended.fold(self.cflags.clone(), |flags, more| format!("{flags} {more}"))
     }
 
     pub fn compiler(&self) -> &str {

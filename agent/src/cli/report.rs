@@ -53,7 +53,7 @@ pub struct Presentation {
     style: Option<Style>,
     /// The variant that the others are compared with; by default the base
     #[arg(long, value_name = "NAME")]
-    reference: Option<String>,
+    pub reference: Option<String>,
     /// Show this metric, such as p99, instead of the main ones
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,

@@ -8,10 +8,10 @@ use crate::client::Client;
 use crate::context::Context;
 use crate::fault::{self, bad_input};
 use crate::journal::{Journal, Recorder};
-use crate::{runner, source};
-use anyhow::Result;
+use crate::{files, runner, source};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use patchbench_model::result::ResultError;
+
 use patchbench_model::{Event, RunId, RunResult, Status, limits};
 use std::path::{Path, PathBuf};
 
@@ -42,6 +42,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         .transpose()?;
     let Planned { text, mut plan, origin, .. } = args.request.plan()?;
     plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
+    plan.measure.reference.clone_from(&args.presentation.reference);
     let now = Timestamp::now();
     let mut result = RunResult::begin(RunId::new(now, rand::random()), now, text, plan.clone());
     args.presentation.check(&result)?;
@@ -78,20 +79,21 @@ pub fn main(args: &Args) -> Result<Exit> {
     shown.map(|exit| exits.first().copied().unwrap_or(exit))
 }
 
-/// An earlier result may be replaced, but no other file.
+/// An earlier result in its place moves to the cache, and any other file is left alone.
 fn result_path(context: &Context, chosen: Option<&Path>, id: &RunId) -> Result<PathBuf> {
-    let Some(path) = chosen else {
-        return Ok(context.cache.folder("results")?.join(format!("{id}.json")));
+    let in_cache = |id: &RunId| Ok(context.cache.folder("results")?.join(format!("{id}.json")));
+    let Some(path) = chosen else { return in_cache(id) };
+    let in_the_way = || {
+        bad_input(format!("{} exists and is not a result; give --out another name", path.display()))
     };
-    let is_replaceable = |bytes: Vec<u8>| {
-        bytes.is_empty() || !matches!(RunResult::parse(&bytes), Err(ResultError::NotAResult))
-    };
-    if path.exists() && !(path.is_file() && is_replaceable(disk::read(path, limits::RESULT_BYTES)?))
-    {
-        return Err(bad_input(format!(
-            "{} exists and is not a result; give --out another name",
-            path.display()
-        )));
+    if path.exists() {
+        ensure!(path.is_file(), in_the_way());
+        let bytes = disk::read(path, limits::RESULT_BYTES)?;
+        if !bytes.is_empty() {
+            let kept = in_cache(&RunResult::parse(&bytes).map_err(|_| in_the_way())?.id)?;
+            files::replace(&kept, &bytes)?;
+            context.observer.log(&format!("the earlier result is now {}", kept.display()));
+        }
     }
     std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
     Ok(path.into())

@@ -39,6 +39,11 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// The cores of a process that is pinned to `cpus`, or to none.
+pub fn cores_among(cpus: &[usize]) -> usize {
+    if cpus.is_empty() { cores() } else { cpus.len() }
+}
+
 /// The CPUs that the agent may use.
 pub fn cpus() -> Vec<usize> {
     let allowed = rustix::thread::sched_getaffinity(None).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Other processes, as `/proc` shows them.
 
-use super::{number, read};
+use super::{field, number, read};
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::thread::{CpuSet, sched_setaffinity};
@@ -81,6 +81,13 @@ impl Process {
 
     pub fn peak_memory(self) -> Option<u64> {
         Some(number(&self.read("status")?, "VmHWM")? * 1024)
+    }
+
+    pub fn ignores(self, signal: i32) -> bool {
+        let mask = self
+            .read("status")
+            .and_then(|status| u64::from_str_radix(field(&status, "SigIgn")?, 16).ok());
+        mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
     }
 
     pub fn pin(self, cpus: &[usize]) -> anyhow::Result<()> {

@@ -40,9 +40,7 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
         let max_connections = works.iter().map(CellWork::connections).max().unwrap_or(0) + 20;
         let mut scripts = Scripts { workload, parsed: BTreeMap::new() };
         for work in works {
-            let cores = Some(plan.measure.client_cpus.len())
-                .filter(|count| *count > 0)
-                .unwrap_or_else(host::cores);
+            let cores = host::cores_among(&plan.measure.client_cpus);
             let threads = work.threads.unwrap_or(cores).min(work.clients);
             let load = |scripts, clients, threads, protocol| {
                 load(&plan.measure, &work, cancel, scripts, clients, threads, protocol)
@@ -137,7 +135,10 @@ impl Scripts<'_> {
 
 /// All that loading depends on: of the variables, only those that its scripts mention.
 fn data_key(workload: &Workload, work: &CellWork) -> Result<String> {
-    let included = work.data_files.iter().filter(|name| name.ends_with("sql"));
+    let includes =
+        |name: &String| workload.files.get(name).is_some_and(|file| file.text().contains("\\i"));
+    let may_include = work.setup.iter().chain(&work.reset).any(includes);
+    let included = work.data_files.iter().filter(|_| may_include);
     let texts: Vec<_> = work
         .setup
         .iter()
@@ -189,11 +190,8 @@ impl Job<'_> {
         self.work.background.iter().any(|group| !group.holds && group.sessions > 0)
     }
 
-    pub fn copies_from_client(&self) -> bool {
-        self.load
-            .iter()
-            .flat_map(|load| &load.scripts)
-            .any(|(script, _)| script.copies_from_client())
+    pub fn any_script(&self, holds: fn(&Script) -> bool) -> bool {
+        self.load.iter().flat_map(|load| &load.scripts).any(|(script, _)| holds(script))
     }
 
     pub fn repeats_scripts(&self) -> bool {

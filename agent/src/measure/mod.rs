@@ -26,7 +26,7 @@ use lab::Lab;
 use mode::Method;
 use patchbench_model::provenance::AppliedSettings;
 use patchbench_model::{
-    Event, Failure, Finding, FindingKind, Layouts, Outcome, Plan, Progress, Stop, Trial,
+    Event, Failure, Finding, FindingKind, Layouts, Mode, Outcome, Plan, Progress, Stop, Trial,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -252,9 +252,7 @@ impl<'a> Rounds<'a, '_, '_> {
         self.methods.insert(job.cell, method);
         healthy.into_iter().try_for_each(|probed| self.keep(probed, method))?;
 
-        let cores = Some(lab.plan.measure.server_cpus.len())
-            .filter(|count| *count > 0)
-            .unwrap_or_else(host::cores);
+        let cores = host::cores_among(&lab.plan.measure.server_cpus);
         let crowded = (job.work.clients > cores).then(|| {
             (
                 FindingKind::MoreClientsThanCores,
@@ -263,7 +261,13 @@ impl<'a> Rounds<'a, '_, '_> {
         });
         let fallback =
             job.load.as_ref().err().map(|reason| (FindingKind::PgbenchFallback, reason.clone()));
-        for (kind, detail) in crowded.into_iter().chain(fallback) {
+        let never_idle = (method.mode == Mode::Paired && job.has_busy_background()).then(|| {
+            (
+                FindingKind::IdleServerWorked,
+                "background sessions ran in every variant's turns".into(),
+            )
+        });
+        for (kind, detail) in [crowded, fallback, never_idle].into_iter().flatten() {
             self.recorder.note(Finding { kind, cell: Some(job.cell), variant: None, detail })?;
         }
         Ok(failures)

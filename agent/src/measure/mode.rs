@@ -34,7 +34,7 @@ impl Method {
 fn shared_cpu(measure: &Measure, job: &Job, pressures: &[Pressure]) -> Option<usize> {
     let is_serial = job.work.clients == 1
         && job.load.is_ok()
-        && !job.copies_from_client()
+        && !job.any_script(|script| script.copies_from_client() || script.has_pipeline())
         && !job.has_busy_background()
         && !pressures.iter().any(|pressure| pressure.is_parallel);
     let is_left_to_us = measure.client_cpus.is_empty() && measure.server_cpus.is_empty();

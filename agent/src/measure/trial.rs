@@ -10,7 +10,7 @@ use crate::cluster::dataset::Dataset;
 use crate::parallel;
 use crate::seed::Seed;
 use anyhow::Result;
-use patchbench_model::{Failure, Finding, Mode, Outcome};
+use patchbench_model::{Failure, Finding, Measure, Mode, Outcome};
 use std::time::Duration;
 
 pub struct Measured {
@@ -80,7 +80,8 @@ fn together<'a>(
     let watches: Vec<_> = servers.iter().map(|server| Watch::begin(&server.cluster)).collect();
     let duration = lab.plan.measure.trial_duration(method.mode);
     for (index, part) in
-        parts(duration, job.workload.spec.reset_every.map(|span| span.0)).enumerate()
+        parts(duration, job.workload.spec.reset_every.map(|span| Measure::fit(method.mode, span.0)))
+            .enumerate()
     {
         parallel::each(&mut servers, Server::reset);
         if !servers.iter().any(Server::has_failed) {

@@ -28,6 +28,8 @@ pub struct Tree {
     pub root: PathBuf,
     pub version: String,
     pub commit: Option<String>,
+    /// Of a user's tree, which has nothing else to pin it by.
+    pub sha256: Option<String>,
     _entry: Entry,
 }
 
@@ -77,6 +79,7 @@ pub fn fetch(context: &Context, source: &Source) -> Result<Option<Tree>> {
             obtain(context, &listing.hash, None, |work| {
                 listing.copy_clean(context, &work.join(ROOT))
             })
+            .map(|tree| Tree { sha256: Some(listing.hash.clone()), ..tree })
         }
         Source::Install { .. } => return Ok(None),
     }
@@ -121,6 +124,7 @@ fn obtain(
         version: version_of(&root)?,
         root,
         commit: commit.map(str::to_owned),
+        sha256: None,
         _entry: entry,
     })
 }

@@ -4,13 +4,14 @@ use super::courier::{Courier, Outbox, Parting};
 use super::desk::Desk;
 use super::{CLAIM_INTERVAL, Worker};
 use crate::context::{Cancel, Context, Observer};
-use crate::fault::{self, Fault};
+use crate::fault;
 use crate::journal::{Journal, Recorder, Sink};
 use crate::{files, runner, source};
 use anyhow::Result;
 use jiff::Timestamp;
 use patchbench_model::farm::{Assignment, Consequence, Release};
 use patchbench_model::{Event, Failure, Pin, RunResult, Status};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -73,7 +74,7 @@ impl Attempt<'_> {
         result: &mut RunResult,
         journal: Journal,
     ) -> (Option<Release>, Parting) {
-        let dismissal = Cancel::default();
+        let (dismissal, is_unfinished) = (Cancel::default(), result.status == Status::Unfinished);
         let courier = Courier {
             client: &self.worker.client,
             route: &self.route,
@@ -94,9 +95,14 @@ impl Attempt<'_> {
                     }
                 }
             });
-            let release = (result.status == Status::Unfinished)
-                .then(|| self.finish(result, journal).err())
-                .flatten();
+            // After a panic, the courier must not go on renewing the lease.
+            let finish = || {
+                let finished = catch_unwind(AssertUnwindSafe(|| self.finish(result, journal)));
+                finished
+                    .unwrap_or_else(|_| Err(Release::GiveBack("the agent panicked".into())))
+                    .err()
+            };
+            let release = is_unfinished.then(finish).flatten();
             if release.is_some() {
                 dismissal.set();
             }
@@ -130,8 +136,8 @@ impl Attempt<'_> {
                 cause: format!("the time limit of {time_limit} was reached"),
                 log: String::new(),
             }),
-            // Not the plan's fault but this host's, such as a missing tool or a full disk.
-            (_, Err(error)) if !fault::is_bad_input(error) && !error.is::<Fault>() => {
+
+            (_, Err(error)) if fault::is_the_hosts(error) => {
                 return Err(give_back(error));
             }
             (status, _) => status,

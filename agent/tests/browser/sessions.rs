@@ -175,3 +175,20 @@ fn the_chart_script_is_served_compressed_and_cached_for_good() {
     assert!(head.contains("content-encoding: gzip") && head.contains("immutable"), "{head}");
     assert!((1 << 20..2 << 20).contains(&answer.len()), "{} bytes", answer.len());
 }
+
+#[test]
+fn the_form_takes_files_up_to_the_limit() {
+    let server = Server::start();
+    let cookie = sign_in(&server, &server.token("ours", "user"));
+    let status = |bytes: usize| {
+        let part = "--cut\r\nContent-Disposition: form-data; name=";
+        let form = format!(
+            "{part}\"csrf\"\r\n\r\n{}\r\n{part}\"other\"; filename=\"a\"\r\n\r\n{}\r\n--cut--\r\n",
+            csrf(&server, &cookie),
+            "x".repeat(bytes)
+        );
+        ask(&server, "/new", &[("cookie", &cookie)], &form).status
+    };
+    assert_eq!(status(patchbench_model::limits::UPLOAD_BYTES), 200);
+    assert_eq!(status(patchbench_model::limits::UPLOAD_BYTES + 1), 413);
+}

@@ -142,3 +142,17 @@ fn a_signal_leaves_no_postgres_and_the_samples_so_far() {
         );
     }
 }
+
+#[test]
+fn a_metric_that_is_once_zero_is_not_averaged_in_and_an_earlier_result_is_kept() {
+    let project = Project::prebuilt(
+        "[variants.twin]\n[[workloads]]\nname = 'mine'\nquery = 'q.sql'\nsetup = 'setup.sql'\nmetrics = { ns = 'lower' }",
+    );
+    project
+        .write("setup.sql", "CREATE SEQUENCE s;")
+        .write("q.sql", "SELECT nextval('s') % 2 AS ns;");
+    project.run("run --rounds 1 --out r.json").exits(1).says("not a positive number");
+    let earlier = project.result("r.json").id;
+    project.run("run --rounds 1 --out r.json").says("the earlier result");
+    assert!(crate::support::cache().join(format!("results/{earlier}.json")).exists());
+}

@@ -6,6 +6,7 @@ pub mod design;
 pub mod evidence;
 pub mod farm;
 pub mod id;
+mod keywords;
 pub mod limits;
 pub mod plan;
 pub mod provenance;

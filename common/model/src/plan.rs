@@ -98,6 +98,9 @@ pub struct Measure {
     pub client_cpus: Vec<usize>,
     pub server_cpus: Vec<usize>,
     pub timeout: Span,
+    /// Comparisons with this variant must settle too, not only those with the base.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,14 +134,22 @@ impl Default for Measure {
             client_cpus: Vec::new(),
             server_cpus: Vec::new(),
             timeout: Span(Duration::from_secs(60)),
+            reference: None,
         }
     }
 }
 
 impl Measure {
+    /// pgbench runs for whole seconds.
+    pub fn fit(mode: Mode, duration: Duration) -> Duration {
+        match mode {
+            Mode::Isolated => Duration::from_secs((duration.as_secs_f64().ceil() as u64).max(1)),
+            _ => duration,
+        }
+    }
+
     pub fn trial_duration(&self, mode: Mode) -> Duration {
-        let default = Duration::from_millis(if mode == Mode::Isolated { 1000 } else { 100 });
-        self.duration.map_or(default, |span| span.0)
+        Self::fit(mode, self.duration.map_or(Duration::from_millis(100), |span| span.0))
     }
 }
 

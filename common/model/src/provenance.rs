@@ -35,6 +35,9 @@ pub struct BuildInfo {
     /// Such as `18.6` or `19devel`.
     pub version: String,
     pub commit: Option<String>,
+    /// Of a local source tree's names and contents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree_sha256: Option<String>,
     pub compiler: String,
     pub cflags: String,
     /// Those that the spec added to the defaults.

@@ -1,9 +1,10 @@
 //! `bench.toml` as the user wrote it. Defaults and files are filled in by the plan.
 
+use crate::keywords;
 use crate::value::{List, Percent, Span, Value};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::collections::BTreeMap;
 
 pub type Settings = BTreeMap<String, Value>;
 
@@ -164,39 +165,40 @@ pub struct QueueSpec {
     pub time_limit: Option<Span>,
 }
 
-macro_rules! keywords {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub enum $name {
-            $(#[serde(rename = $word)] $variant),+
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                match text.trim().to_lowercase().as_str() {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(format!("`{text}` is not one of {}", [$($word),+].join(", "))),
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Self::$variant => $word),+ })
-            }
-        }
-    )*};
+/// How the variants share the host. A trial records `Paired` or `Isolated`, never `Auto`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Auto,
+    Paired,
+    Isolated,
 }
 
-keywords! {
-    /// How the variants share the host. A trial records `Paired` or `Isolated`, never `Auto`.
-    Mode { Auto = "auto", Paired = "paired", Isolated = "isolated" }
-    /// Whether each round links the variants anew.
-    Layouts { Shuffled = "shuffled", Fixed = "fixed" }
-    Protocol { Simple = "simple", Extended = "extended", Prepared = "prepared" }
-    /// The direction in which a metric improves.
-    Better { Higher = "higher", Lower = "lower" }
+/// Whether each round links the variants anew.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layouts {
+    Shuffled,
+    Fixed,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    Simple,
+    Extended,
+    Prepared,
+}
+
+/// The direction in which a metric improves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Better {
+    Higher,
+    Lower,
+}
+
+keywords!(Mode { Auto = "auto", Paired = "paired", Isolated = "isolated" });
+keywords!(Layouts { Shuffled = "shuffled", Fixed = "fixed" });
+keywords!(Protocol { Simple = "simple", Extended = "extended", Prepared = "prepared" });
+keywords!(Better { Higher = "higher", Lower = "lower" });

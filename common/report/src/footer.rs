@@ -77,7 +77,10 @@ fn base(result: &RunResult, plan: &Plan) -> String {
             format!("tarball with sha256 {}", short(hash))
         }
         Source::Tarball { .. } => "a tarball".into(),
-        Source::Dir { .. } => "a local source tree".into(),
+        Source::Dir { .. } => match build.and_then(|build| build.tree_sha256.as_ref()) {
+            Some(hash) => format!("a local source tree with sha256 {}", short(hash)),
+            None => "a local source tree".into(),
+        },
         Source::Install { path } => format!("prebuilt in {path}"),
     };
     let own = additions(&plan.variants[0], &Variant::default(), build, None);

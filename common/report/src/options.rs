@@ -1,8 +1,8 @@
 //! What a reader may choose about a report.
 
-use patchbench_model::Percent;
+use patchbench_model::{Percent, keywords};
 use percent_encoding::percent_decode_str;
-use std::{collections::HashSet, fmt, str::FromStr};
+use std::collections::HashSet;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -103,37 +103,6 @@ fn choices(known: &[String]) -> String {
         [] => "this result has none".into(),
         _ => format!("choose from {}", known.join(", ")),
     }
-}
-
-macro_rules! keywords {
-    ($name:ident { $($variant:ident = $word:literal),+ }) => {
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                match text.trim().to_lowercase().as_str() {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(format!("`{text}` is not one of {}", [$($word),+].join(", "))),
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Self::$variant => $word),+ })
-            }
-        }
-
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! Decides which cells deserve another round.
 
-use crate::compare::{Comparer, metrics_of};
+use crate::compare::{Comparer, consecutive, metrics_of};
 use crate::options::Verdict;
 use crate::view::Comparison;
 use patchbench_model::{Percent, RunResult};
@@ -12,10 +12,18 @@ const SHARE_OF_EFFECT: f64 = 0.25;
 /// ... and no more than this, however large the effect.
 const WIDEST_CLEAR: f64 = 0.1;
 
-/// The indexes of the cells in which some comparison with the base is still open.
+/// The indexes of the cells in which some comparison is still open: with the base, with the
+/// plan's reference, or between the steps of a series.
 pub fn open_cells(result: &RunResult, precision: Percent) -> Vec<usize> {
     let comparer = Comparer::new(result, 0, None, result.design.margin);
     let others: Vec<usize> = (1..result.design.variants.len()).collect();
+    let variants = &result.design.variants;
+    let asked = result.plan.as_ref().and_then(|plan| plan.measure.reference.as_ref());
+    let reference = variants.iter().position(|name| Some(name) == asked);
+    let with_reference =
+        reference.into_iter().flat_map(|from| others.iter().map(move |to| (from, *to)));
+    let further: Vec<_> =
+        with_reference.chain(consecutive(result)).filter(|(from, to)| from != to).collect();
     let (margin, precision) = (comparer.margin.fraction(), precision.fraction().ln_1p());
     let is_open = |&cell: &usize| {
         let rounds = comparer.trials(cell).iter().filter(|trial| trial.variant == 0).count();
@@ -26,7 +34,12 @@ pub fn open_cells(result: &RunResult, precision: Percent) -> Vec<usize> {
                 !compared.base.failed && (others.is_empty() || alive.next().is_some())
             } else {
                 // Without a ratio by now, the workload does not yield this metric.
-                alive.any(|it| it.ratio.is_some() && needs_rounds(it, margin, precision))
+                let is_open =
+                    |it: &Comparison| it.ratio.is_some() && needs_rounds(it, margin, precision);
+                let pair = |&(from, to): &(usize, usize)| {
+                    comparer.compare(cell, metric, from, &[to]).variants
+                };
+                alive.any(is_open) || further.iter().flat_map(pair).any(|it| is_open(&it))
             }
         })
     };

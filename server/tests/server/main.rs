@@ -22,6 +22,7 @@ macro_rules! on_both_stores {
 mod access;
 mod docs;
 mod leases;
+mod limits;
 mod operations;
 mod pushes;
 mod queue;

@@ -108,8 +108,8 @@ impl Drop for Server {
 #[derive(Clone)]
 pub struct Client {
     http: ureq::Agent,
-    url: String,
-    token: String,
+    pub url: String,
+    pub token: String,
 }
 
 #[derive(Debug)]

@@ -21,6 +21,7 @@ pub struct Script {
     text: Arc<str>,
     copies: bool,
     sleeps: bool,
+    pipeline: bool,
 }
 
 impl Script {
@@ -30,6 +31,8 @@ impl Script {
         let has = |wanted: fn(&Action) -> bool| steps.iter().any(|step| wanted(&step.action));
         Ok(Self {
             name: name.into(),
+            pipeline: has(|action| matches!(action, Action::StartPipeline)),
+
             text: text.into(),
             copies: has(|action| matches!(action, Action::Sql(sql) if sql.copy.is_some())),
             sleeps: has(|action| matches!(action, Action::Sleep { .. })),
@@ -43,6 +46,10 @@ impl Script {
     /// Whether COPY data passes through the client, either way. The real pgbench cannot do that.
     pub fn copies_from_client(&self) -> bool {
         self.copies
+    }
+
+    pub fn has_pipeline(&self) -> bool {
+        self.pipeline
     }
 
     pub fn sleeps(&self) -> bool {

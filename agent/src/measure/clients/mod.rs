@@ -49,7 +49,9 @@ pub fn connect<'a>(
     }
     if !job.repeats_scripts() {
         Box::new(single::Single::connect(job, &load, servers))
-    } else if method.mode == Mode::Isolated && !job.copies_from_client() {
+    } else if method.mode == Mode::Isolated
+        && !job.any_script(patchbench_driver::Script::copies_from_client)
+    {
         Box::new(pgbench::Pgbench::new(lab, job, Some(load), seed))
     } else {
         Box::new(driven::Driven::connect(&load, servers))

@@ -10,6 +10,7 @@ use crate::measure::server::Server;
 use crate::seed::Seed;
 use anyhow::{Context, Result, ensure};
 use patchbench_driver::{Load, Paired, Turns};
+use patchbench_model::{Measure, Mode};
 use std::time::Duration;
 
 /// How many latencies a second pgbench logs at most, so that logging costs it next to nothing.
@@ -67,11 +68,10 @@ impl<'a> Pgbench<'a> {
             .pgbench(&server.cluster, self.job, work.timed.weighted())
             .args(options)
             .timeout(duration + self.lab.plan.measure.timeout.0);
-        let pgbench = pgbench.on_cpus(
-            self.warm_up_load
-                .as_ref()
-                .map_or(&self.lab.plan.measure.client_cpus, |load| &load.cpus),
-        );
+        let pgbench = match &self.warm_up_load {
+            Some(load) => pgbench.on_cpus(&load.cpus),
+            None => pgbench,
+        };
         // An aborted run still prints a tps line, so only exit status 0 counts.
         Summary::parse(
             &finish(pgbench)
@@ -81,7 +81,7 @@ impl<'a> Pgbench<'a> {
     }
 
     fn measure(&mut self, server: &Server<'a>, each: Duration) -> Result<()> {
-        let seconds = each.as_secs_f64().ceil().max(1.0) as u64;
+        let seconds = Measure::fit(Mode::Isolated, each).as_secs();
         let logs = self.lab.context.scratch.work_folder()?;
         let options = [
             format!("--time={seconds}"),

@@ -46,12 +46,12 @@ impl<'a> Single<'a> {
             let value = text
                 .as_deref()
                 .and_then(|text| text.parse::<f64>().ok())
-                .filter(|value| value.is_finite());
+                .filter(|value| value.is_finite() && *value > 0.0);
             Ok((
                 metric.clone(),
                 value.with_context(|| {
                     format!(
-                        "{script} returned {} for {metric}, which is not a number",
+                        "{script} returned {} for {metric}, which is not a positive number",
                         text.as_deref().unwrap_or("NULL")
                     )
                 })?,

@@ -77,6 +77,7 @@ fn measure(spec: &MeasureSpec) -> Result<Measure, Error> {
         },
     };
     Ok(Measure {
+        reference: None,
         mode: spec.mode.unwrap_or(default.mode),
         stop,
         duration: spec.duration,
