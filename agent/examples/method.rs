@@ -162,9 +162,9 @@ fn bias(filter: &str, effort: usize) -> Result<()> {
         "| cell | paired | isolated | paired / isolated | 95% interval | allowed |\n| --- | --- | --- | --- | --- | --- |"
     );
     let workloads = [
-        (SLOWDOWN, "subxact-loop", 2, 15),
-        (V3, "copy --axis rows=1000", 5, 6),
-        (V3, "copy --axis rows=100000", 5, 6),
+        (SLOWDOWN, "subxact-loop", 2, 25),
+        (V3, "copy --axis rows=1000", 5, 7),
+        (V3, "copy --axis rows=100000", 5, 7),
     ];
     for (patch, workload, allowed, rounds) in workloads {
         for cell in [1, 4, 8]
@@ -176,8 +176,8 @@ fn bias(filter: &str, effort: usize) -> Result<()> {
                 format!("{patch} --workload {cell} --layouts fixed --mode {mode} --rounds {rounds}")
             };
             let [paired, isolated] = Rounds::side_by_side(
-                [side("paired", rounds * 2), side("isolated", rounds)],
-                3 * effort,
+                [side("paired", rounds * 3 / 2), side("isolated", rounds)],
+                2 * effort,
             )?;
             let (paired, isolated) = (paired.interval()?, isolated.interval()?);
             let (difference, half_width) = (
@@ -205,7 +205,7 @@ fn false_alarms() -> Result<()> {
     const RUNS: usize = 40;
     let mut alarms = 0;
     for seed in 1..=RUNS {
-        let stop = if seed % 2 == 0 { "--budget 7s" } else { "--rounds 6" };
+        let stop = if seed % 2 == 0 { "--budget 6s" } else { "--rounds 5" };
         let result = run(&format!(
             "--control --workload subxact-loop --axis iterations=1,100,1000 {stop} --seed {seed}"
         ))?;

@@ -189,6 +189,7 @@ fn the_form_takes_files_up_to_the_limit() {
         );
         ask(&server, "/new", &[("cookie", &cookie)], &form).status
     };
-    assert_eq!(status(patchbench_model::limits::UPLOAD_BYTES), 200);
+    // Within the limit it is read whole, and then found to lack the other fields.
+    assert_eq!(status(patchbench_model::limits::UPLOAD_BYTES), 400);
     assert_eq!(status(patchbench_model::limits::UPLOAD_BYTES + 1), 413);
 }

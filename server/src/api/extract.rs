@@ -4,7 +4,7 @@ use crate::app::{App, Held, Identity, compute};
 use crate::error::{Error, Result};
 use axum::body::Body;
 use axum::extract::{ConnectInfo, FromRequestParts, Path};
-use axum::http::{header, request::Parts};
+use axum::http::{HeaderMap, header, request::Parts};
 use futures_util::TryStreamExt;
 use patchbench_model::{RunId, limits};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -84,13 +84,15 @@ pub fn too_large(limit: usize) -> Error {
 }
 
 /// Refuses a body that announces too many bytes before reading any.
-pub fn check_length(body: &Body, limit: usize) -> Result<usize> {
-    let announced = axum::body::HttpBody::size_hint(body).lower();
-    usize::try_from(announced).ok().filter(|it| *it <= limit).ok_or_else(|| too_large(limit))
+pub fn check_length(headers: &HeaderMap, limit: usize) -> Result<()> {
+    // Not the body's own size hint, which the timeout around it hides.
+    let announced =
+        headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    if announced > Some(limit) { Err(too_large(limit)) } else { Ok(()) }
 }
 
 pub async fn bytes(body: Body, limit: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(check_length(&body, limit)?);
+    let mut bytes = Vec::new();
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.try_next().await.map_err(|_| Error::CutShort)? {
         if bytes.len() + chunk.len() > limit {

@@ -8,7 +8,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query, Request, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use patchbench_intake::Selection;
 use patchbench_model::farm::{Pushed, Scheduled};
 use patchbench_model::{Blob, Files, limits};
@@ -17,8 +17,14 @@ use utoipa::ToSchema;
 /// Stores a result file or journal. Safe to repeat.
 #[utoipa::path(post, path = "/api/v1/results", request_body = Object, security(("token" = [])),
     responses((status = OK, body = Pushed)))]
-pub async fn push(who: Caller, State(app): State<App>, body: Body) -> Result<Json<Pushed>> {
+pub async fn push(
+    who: Caller,
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Pushed>> {
     app.admit_upload(&who.0)?;
+    extract::check_length(&headers, limits::RESULT_BYTES)?;
     let file = extract::bytes(body, limits::RESULT_BYTES).await?;
     app.push(file, &who.0).await.map(Json)
 }
@@ -82,7 +88,7 @@ async fn receive(mut request: Request) -> Result<Upload> {
         StatusCode::BAD_REQUEST => misshapen(&error.body_text()),
         _ => Error::CutShort,
     };
-    extract::check_length(request.body(), limits::UPLOAD_BYTES)?;
+    extract::check_length(request.headers(), limits::UPLOAD_BYTES)?;
     DefaultBodyLimit::max(limits::UPLOAD_BYTES).apply(&mut request);
     let parts = Multipart::from_request(request, &()).await;
     let mut parts = parts.map_err(|_| misshapen("the body has another type"))?;
