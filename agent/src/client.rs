@@ -40,7 +40,7 @@ impl Client {
     /// The token comes from `PATCHBENCH_TOKEN` alone, since others can see a command line.
     pub fn new(address: &str) -> Result<Self> {
         let address = address.trim().trim_end_matches('/');
-        if !crate::source::is_web(address) {
+        if !patchbench_intake::is_web(address) {
             return Err(bad_input(format!(
                 "`{address}` is not a server's address; write it like http://127.0.0.1:8080"
             )));

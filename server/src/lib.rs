@@ -7,6 +7,7 @@ mod cli;
 mod commands;
 mod error;
 mod metrics;
+mod names;
 mod pages;
 mod queue;
 mod rate;

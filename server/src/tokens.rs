@@ -1,9 +1,9 @@
 //! Tokens, of which only hashes are stored.
 
-use crate::error::{Error, Result};
+use crate::names::check_name;
 use crate::store::{self, Range, Store, Table, Write};
 use jiff::Timestamp;
-use patchbench_model::{blob::sha256, limits};
+use patchbench_model::blob::sha256;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -51,16 +51,6 @@ fn hash_key(hash: &str) -> String {
 /// A token is 256 random bits, so a fast hash without salt is enough.
 pub fn hash(secret: &str) -> String {
     sha256(secret.as_bytes())
-}
-
-/// Names of tokens, agents and labels are keys and appear in logs.
-pub fn check_name(what: &str, name: &str) -> Result<()> {
-    let length = name.chars().count();
-    if (1..=limits::NAME_CHARS).contains(&length) && !name.contains(char::is_control) {
-        return Ok(());
-    }
-    let most = limits::NAME_CHARS;
-    Err(Error::Invalid(format!("{what} must have 1 to {most} characters, on one line")))
 }
 
 /// Returns the secret, which cannot be had again.

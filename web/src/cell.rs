@@ -4,6 +4,7 @@ use crate::chart::{Chart, Point, Scale, Series, figure};
 use crate::layout::{Page, Section, Visit};
 use crate::{grid, links, parts};
 use maud::{Markup, html};
+use patchbench_model::words::{counted, metric_label};
 use patchbench_model::{Metric, Outcome, RunResult, Trial};
 use patchbench_report::{CellEvidence, Grid, Options, Report};
 use std::collections::{BTreeMap, BTreeSet};
@@ -70,16 +71,13 @@ fn metric_grids(details: &CellDetails) -> Vec<Grid> {
             rows.find(|row| row.entries.iter().any(|it| it.cell == Some(details.cell)))?.clone();
         row.labels.clear();
         let mut grid = grid.clone();
-        grid.caption = format!("{}, {} is better", label(&table.metric, &table.unit), table.better);
+        grid.caption =
+            format!("{}, {} is better", metric_label(&table.metric, &table.unit), table.better);
         grid.row_axes.clear();
         grid.rows = vec![row];
         Some(grid)
     });
     own.collect()
-}
-
-fn label(metric: &str, unit: &str) -> String {
-    if metric == unit || unit.is_empty() { metric.into() } else { format!("{metric} in {unit}") }
 }
 
 fn failures(result: &RunResult, trials: &[&Trial]) -> Markup {
@@ -142,7 +140,7 @@ fn rounds(details: &CellDetails, trials: &[&Trial]) -> Markup {
     html! {
         section.card {
             h2 {
-                (parts::count(rounds.len(), "round"))
+                (counted(rounds.len(), "round"))
                 @for mode in modes { " " span.badge.muted { (mode) } }
             }
             div.charts.scripted { @for metric in &metrics { (chart(metric).render()) } }
@@ -154,7 +152,7 @@ fn rounds(details: &CellDetails, trials: &[&Trial]) -> Markup {
                             td {}
                             @for metric in &metrics {
                                 th.over.first scope="colgroup" colspan=(design.variants.len()) {
-                                    (label(&metric.name, &metric.unit))
+                                    (metric_label(&metric.name, &metric.unit))
                                 }
                             }
                         }

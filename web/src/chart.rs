@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use patchbench_model::Percent;
+use patchbench_model::words::shortened;
 use patchbench_report::Comparison;
 use plotly::common::{
     Anchor, DashType, ErrorData, ErrorType, ExponentFormat, HoverInfo, Line, Marker, MarkerSymbol,
@@ -75,10 +76,7 @@ fn plain(text: &str) -> String {
 }
 
 fn short(text: &str) -> String {
-    match text.char_indices().nth(40) {
-        Some((end, _)) => plain(&text[..end]) + "…",
-        None => plain(text),
-    }
+    plain(&shortened(text, 40))
 }
 
 impl Chart {

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 use patchbench_model::farm::{RunState, RunView};
+use patchbench_model::words::{counted, rough_time};
 use patchbench_model::{Host, Progress};
 
 /// Text exactly as given: a parser drops a newline that directly follows `<pre>`.
@@ -49,21 +50,6 @@ pub fn with_code(text: &str) -> Markup {
                 @if at % 2 == 1 { code { (piece) } } @else { (piece) }
             }
         } @else { (text) }
-    }
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-pub fn duration(seconds: u64) -> String {
-    let minutes = (seconds + 30) / 60;
-    match seconds {
-        0..90 => format!("{seconds} s"),
-        90..3570 => format!("{minutes} min"),
-        3570..172_800 if minutes.is_multiple_of(60) => format!("{} h", minutes / 60),
-        3570..172_800 => format!("{} h {} min", minutes / 60, minutes % 60),
-        _ => format!("{} days", seconds / 86_400),
     }
 }
 
@@ -116,27 +102,16 @@ pub fn progress(progress: &Progress) -> Markup {
         div.muted {
             (progress.step)
             @if let Some(cell) = &progress.cell { " · " (cell) }
-            @if let Some(seconds) = progress.seconds_left { " · " (duration(seconds)) " left" }
+            @if let Some(seconds) = progress.seconds_left { " · " (rough_time(seconds)) " left" }
         }
     }
 }
 
 pub fn hardware(host: &Host) -> String {
-    format!("{}, {}, {}", host.cpu, count(host.cores, "core"), bytes(host.memory_bytes as f64))
+    format!("{}, {}, {}", host.cpu, counted(host.cores, "core"), bytes(host.memory_bytes as f64))
 }
 
 pub fn system(host: &Host) -> String {
-    let governor = host.governor.as_ref().map(|governor| format!("governor {governor}"));
-    let turbo = host.turbo.map(|on| format!("turbo {}", if on { "on" } else { "off" }));
-    let facts = [Some(host.os.clone()), Some(host.kernel.clone()), governor, turbo];
-    facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn durations_round_to_what_a_reader_needs() {
-        let written = [0, 89, 90, 3569, 3570, 5400, 200_000].map(super::duration);
-        assert_eq!(written, ["0 s", "89 s", "2 min", "59 min", "1 h", "1 h 30 min", "2 days"]);
-    }
+    let facts = [host.os.clone(), host.kernel.clone()].into_iter().chain(host.clock_facts());
+    facts.filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")
 }

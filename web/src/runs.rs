@@ -4,6 +4,7 @@ use crate::layout::{Page, Section, Visit};
 use crate::{agents, links, parts};
 use maud::{Markup, html};
 use patchbench_model::farm::{RunPage, RunState, RunView};
+use patchbench_model::words::counted;
 
 pub struct RunList<'a> {
     pub search: &'a str,
@@ -78,7 +79,7 @@ pub(crate) fn table<'a>(
                     a id={ "run-" (run.id) } href=(links::run(&run.id)) { (run.title) }
                     div.muted {
                         (run.variants.join(" · ")) " — " (run.workloads.join(", "))
-                        ", " (parts::count(run.cells, "cell"))
+                        ", " (counted(run.cells, "cell"))
                         @if let Some(thread) = &run.thread {
                             " — " a href=(links::thread(thread)) { "thread" }
                         }

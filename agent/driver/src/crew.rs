@@ -78,6 +78,13 @@ impl Crew {
         Ok(crew)
     }
 
+    /// Ends its idle clients' sessions, and gives their backends a few seconds to exit.
+    pub fn close(&mut self) {
+        let deadline = now() + 5 * system::SECOND;
+        self.clients.iter_mut().for_each(|client| client.connection.terminate());
+        self.clients.iter().for_each(|client| client.connection.await_hang_up(deadline));
+    }
+
     /// Starts a transaction on an idle client.
     pub fn begin(&mut self, index: usize, time: Nanos) -> Result<(), Error> {
         let pause = self.clients[index].begin(&self.program, time)?;

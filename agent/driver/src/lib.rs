@@ -26,3 +26,4 @@ pub use load::{Load, Target};
 pub use paired::{Measurement, Paired, Turns};
 pub use script::Script;
 pub use sessions::Sessions;
+pub use system::raise_file_limit;

@@ -36,11 +36,15 @@ pub fn timespec(time: Nanos) -> Timespec {
     Timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ }
 }
 
-/// The usual soft limit of 1024 is below the connections that a load may need. If this fails,
-/// connecting reports it.
-pub fn raise_file_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+/// Raises the limit on open files as far as allowed, for children too, and returns it.
+///
+/// The usual 1024 is below the connections that a load may need, and pgbench 15 does not raise its own.
+pub fn raise_file_limit() -> u64 {
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    // Some programs close every possible descriptor, so stay modest.
+    let wanted = maximum.unwrap_or(u64::MAX).min(1 << 20);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
 /// Keeps the calling thread on some CPUs until dropped.

@@ -1,12 +1,13 @@
 //! `agent check`.
 
 use super::request::{Planned, Request};
-use super::terminal::{self, clock, printable};
+use super::terminal::{self, printable};
 use super::{Exit, print};
 use crate::context::Context;
 use crate::prepare::{self, Origin, Prepared};
 use crate::source;
 use anyhow::Result;
+use patchbench_model::words::rough_time;
 use patchbench_model::{Plan, Stop};
 
 pub fn main(request: &Request) -> Result<Exit> {
@@ -77,13 +78,13 @@ fn describe(context: &Context, plan: &Plan) -> Result<Vec<String>> {
         plan.measure.mode, plan.measure.layouts
     ));
     let building = if build_seconds > 0 {
-        format!("about {} of building, then ", clock(build_seconds))
+        format!("about {} of building, then ", rough_time(build_seconds))
     } else {
         String::new()
     };
     lines.push(format!(
         "Estimated time: {building}{bound} {} of measuring",
-        clock(plan.estimated_time().as_secs())
+        rough_time(plan.estimated_time().as_secs())
     ));
     Ok(lines)
 }

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, all else to standard error.
 
+mod base;
 mod check;
 mod disk;
 mod doctor;

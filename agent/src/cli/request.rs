@@ -2,7 +2,6 @@
 
 use super::disk::{self, Disk};
 use crate::fault::bad_input;
-use crate::source::is_remote;
 use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
 use patchbench_model::spec::{BaseSpec, VariantSpec, WorkloadSpec};
@@ -151,7 +150,7 @@ impl Request {
                 cflags,
                 settings,
                 env,
-                ..source(base, !self.branch.is_empty(), flag_path)?
+                ..super::base::source(base, !self.branch.is_empty(), flag_path)?
             };
         }
         let patched = (!self.patch.is_empty()).then(|| {
@@ -220,45 +219,4 @@ impl Request {
             }
         }
     }
-}
-
-/// What `--base` stands for.
-fn source(word: &str, has_branches: bool, flag_path: &dyn Fn(&str) -> String) -> Result<BaseSpec> {
-    let address =
-        |word: &str| Some(if is_remote(word) { word.to_owned() } else { flag_path(word) });
-    let (path, mut base) = (Path::new(word), BaseSpec::default());
-    match word.rsplit_once('#').filter(|_| !path.exists()) {
-        Some((repository, git_ref)) => {
-            (base.git, base.git_ref) =
-                (address(repository).filter(|_| !repository.is_empty()), Some(git_ref.into()))
-        }
-        None if word == "master" || (word.starts_with("REL_") && !path.exists()) => {
-            base.git_ref = Some(word.into())
-        }
-        None if word.starts_with(|first: char| first.is_ascii_digit())
-            && !word.contains('/')
-            && !word.contains(".t") =>
-        {
-            base.release = Some(Value::Text(word.into()))
-        }
-        None if path.is_file()
-            || (is_remote(word) && (word.contains(".tar") || word.ends_with(".tgz"))) =>
-        {
-            base.tarball = address(word)
-        }
-        None if is_remote(word)
-            || (path.is_dir() && has_branches)
-            || path.join("objects").is_dir() =>
-        {
-            base.git = address(word)
-        }
-        None if path.join("bin/postgres").exists() => base.install = address(word),
-        None if path.is_dir() => base.dir = address(word),
-        None => {
-            return Err(bad_input(format!(
-                "--base {word} is no release number, `master`, tarball, source tree, install or REPO#REF"
-            )));
-        }
-    }
-    Ok(base)
 }

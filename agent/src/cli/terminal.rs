@@ -6,6 +6,7 @@ use crate::launcher::Confinement;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use patchbench_model::Progress;
+use patchbench_model::words::rough_time;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -40,14 +41,6 @@ pub fn printable(text: &str) -> String {
     text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "?")
 }
 
-pub fn clock(seconds: u64) -> String {
-    match seconds {
-        0..90 => format!("{seconds} s"),
-        90..5400 => format!("{} min", (seconds + 30) / 60),
-        _ => format!("{:.1} h", seconds as f64 / 3600.0),
-    }
-}
-
 struct Terminal {
     bar: ProgressBar,
     last_line: Mutex<Option<Instant>>,
@@ -55,7 +48,7 @@ struct Terminal {
 
 impl Observer for Terminal {
     fn progress(&self, progress: Progress) {
-        let left = progress.seconds_left.map(|seconds| format!("{} left", clock(seconds)));
+        let left = progress.seconds_left.map(|seconds| format!("{} left", rough_time(seconds)));
         let message = [Some(progress.step.clone()), left, progress.cell]
             .into_iter()
             .flatten()

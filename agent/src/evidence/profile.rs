@@ -52,7 +52,6 @@ pub fn record(
     processes: &[Process],
     mut keep_busy: impl FnMut(),
 ) -> Result<BTreeMap<String, u64>> {
-    try_perf(context)?;
     let folder = tempfile::Builder::new()
         .permissions(std::fs::Permissions::from_mode(0o755))
         .tempdir_in(context.scratch.root())?;
@@ -68,11 +67,12 @@ pub fn record(
         context.cancel.check()?;
         keep_busy();
     }
-    ensure!(
-        perf.wait(None)?.is_some_and(|status| status.success()),
-        "perf failed: {}",
-        error_line(&perf.output_from(0)).unwrap_or_default()
-    );
+    if !perf.wait(None)?.is_some_and(|status| status.success()) {
+        // Its error names the fix, where the host is at fault.
+        try_perf(context)?;
+        bail!("perf failed: {}", error_line(&perf.output_from(0)).unwrap_or_default());
+    }
+
     files::open(&folder.path().join(DATA))?
         .set_permissions(std::fs::Permissions::from_mode(0o644))?;
     let script = context.launcher.analyst("perf", folder.path()).reads(&engine.home).args([

@@ -16,6 +16,7 @@ pub struct Pressure {
     pub waiting_for_flushes: f64,
     /// It keeps more than one core busy, or may.
     pub is_parallel: bool,
+    pub transactions_per_second: f64,
 }
 
 pub struct Meter {
@@ -78,6 +79,7 @@ impl Meter {
         };
         Ok(Pressure {
             is_parallel: (cpu(&end) - cpu(&self)) / 1e6 > seconds * 1.1,
+            transactions_per_second: transactions / seconds,
             wal_per_second: (end.wal - self.wal) / seconds,
             disk_reads_per_second: io(2).unwrap_or(0.0) / seconds,
             waiting_for_flushes: evidence

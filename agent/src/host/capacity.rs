@@ -2,7 +2,7 @@
 
 use super::{memory, read};
 use anyhow::{Result, ensure};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, getrlimit};
 use std::path::Path;
 
 pub const MB: u64 = 1 << 20;
@@ -37,15 +37,6 @@ pub fn available_memory() -> u64 {
     let limits =
         group.ancestors().filter_map(|folder| read(folder.join("memory.max"))?.parse().ok());
     limits.chain(memory("MemAvailable")).min().unwrap_or(u64::MAX)
-}
-
-/// Raises the limit on open files as far as allowed, for children too, and returns it.
-pub fn raise_file_limit() -> u64 {
-    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
-    // pgbench 15 does not raise its own. Some programs close every possible descriptor, so stay modest.
-    let wanted = maximum.unwrap_or(u64::MAX).min(1 << 20);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
-    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
 pub fn process_limit() -> u64 {

@@ -61,7 +61,7 @@ pub fn examine(context: &Context) -> Vec<Diagnosis> {
             "open files",
             Disturbs,
             at_least(
-                capacity::raise_file_limit(),
+                patchbench_driver::raise_file_limit(),
                 4096,
                 "allowed",
                 "1000 sessions need more; raise `ulimit -Hn`",

@@ -1,22 +1,22 @@
 //! Starts every child process: with a clean environment, unprivileged, and never outliving the agent.
 
+mod child;
 pub mod guard;
+mod output;
 mod sandbox;
+
+pub use child::{Child, OUTPUT_LIMIT};
+pub use output::{error_line, excerpt};
 
 use crate::context::Cancel;
 use crate::fault::logged;
-use crate::files;
 use anyhow::{Context, Result};
 use guard::Orders;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-
-/// How much of a child's output is read at most: its end.
-pub const OUTPUT_LIMIT: u64 = 32 << 20;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct User {
@@ -246,71 +246,4 @@ pub struct Finished {
     pub status: ExitStatus,
     /// Standard output and standard error together.
     pub output: String,
-}
-
-/// The line of a tool's output that best says what went wrong.
-pub fn error_line(output: &str) -> Option<&str> {
-    let marked =
-        |marks: &[&str]| output.lines().find(|line| marks.iter().any(|mark| line.contains(mark)));
-    let line = marked(&["PANIC:", "ERROR:", "FATAL:", "error:", "fatal:"])
-        .or_else(|| output.lines().rfind(|line| !line.trim().is_empty()))?;
-    Some(&line[..line.floor_char_boundary(300)])
-}
-
-/// The last lines, each of a readable length.
-pub fn excerpt(output: &str) -> String {
-    let mut lines: Vec<_> =
-        output.lines().rev().take(40).map(|line| &line[..line.floor_char_boundary(400)]).collect();
-    lines.reverse();
-    lines.join("\n")
-}
-
-/// Dropping it ends the process and all its descendants, and waits for that.
-pub struct Child {
-    guard: std::process::Child,
-    output: File,
-    cancel: Cancel,
-}
-
-impl Child {
-    /// Every process of this child descends from this one.
-    pub fn guard_pid(&self) -> u32 {
-        self.guard.id()
-    }
-
-    pub fn has_exited(&mut self) -> bool {
-        !matches!(self.guard.try_wait(), Ok(None))
-    }
-
-    /// `None` if it still runs after `timeout`.
-    pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
-        let started = Instant::now();
-        loop {
-            let status = self.guard.try_wait()?;
-            if status.is_some() || timeout.is_some_and(|timeout| started.elapsed() > timeout) {
-                return Ok(status);
-            }
-            self.cancel.check()?;
-            // Prompt for short commands, and next to idle during a trial.
-            std::thread::sleep(
-                (started.elapsed() / 20)
-                    .clamp(Duration::from_micros(200), Duration::from_millis(20)),
-            );
-        }
-    }
-
-    pub fn output(&self) -> &File {
-        &self.output
-    }
-
-    pub fn output_from(&self, offset: u64) -> String {
-        files::text_from(&self.output, offset, OUTPUT_LIMIT)
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        // `wait` closes the guard's standard input, which is its signal.
-        let _ = self.guard.wait();
-    }
 }

@@ -9,6 +9,9 @@ use patchbench_model::{Measure, Mode};
 const MOST_WAL_PER_SECOND: f64 = (8 * MB) as f64;
 const MOST_DISK_READS_PER_SECOND: f64 = MB as f64;
 const MOST_WAITING_FOR_FLUSHES: f64 = 0.05;
+/// A turn of several clients takes about six latencies. Beyond this, the host's speed changes between
+/// turns as it does between pgbench runs, and ramps and drains only cost time.
+const LONGEST_LATENCY_SECONDS: f64 = 0.025;
 
 #[derive(Clone, Copy)]
 pub struct Method {
@@ -48,12 +51,17 @@ fn mode(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
             || pressure.disk_reads_per_second > MOST_DISK_READS_PER_SECOND
             || pressure.waiting_for_flushes > MOST_WAITING_FOR_FLUSHES
     };
+    let needs_long_turns = |pressure: &Pressure| {
+        let clients = job.work.clients;
+        clients > 1 && clients as f64 / pressure.transactions_per_second > LONGEST_LATENCY_SECONDS
+    };
 
     match asked {
         _ if job.load.is_err() => Mode::Isolated,
         Mode::Auto
             if job.has_busy_background()
                 || pressures.iter().any(spills)
+                || pressures.iter().any(needs_long_turns)
                 || memory > capacity::available_memory() / 4 * 3 =>
         {
             Mode::Isolated

@@ -24,7 +24,7 @@ pub fn check_host(context: &Context, plan: &Plan, jobs: &[Job]) -> Result<()> {
     let variants = plan.variants.len() as u64;
     let needed =
         jobs.iter().map(|job| job.work.connections()).max().unwrap_or(0) as u64 * variants + 100;
-    let (files, processes) = (capacity::raise_file_limit(), capacity::process_limit());
+    let (files, processes) = (patchbench_driver::raise_file_limit(), capacity::process_limit());
     ensure!(
         needed <= files,
         "the run needs {needed} open files and {files} are allowed; raise `ulimit -Hn`"

@@ -117,6 +117,7 @@ fn probe<'a>(
     let mut clients = clients::connect(lab, job, Method::PROBE, servers, seed);
     clients.warm_up(servers, OBSERVATION / 5);
     servers[0].reset();
+    clients.after_reset(servers, seed);
     let (monitor, meter) = servers[0].attempt(|server| {
         let monitor = Monitor::apart(&server.cluster)?;
         let meter = Meter::start(&server.cluster, &monitor)?;
@@ -158,6 +159,7 @@ fn probe<'a>(
         let processes = servers[0].cluster.processes();
         let keep_busy = || {
             servers[0].reset();
+            clients.after_reset(servers, seed);
             clients.run(servers, Duration::from_millis(500), seed);
         };
         match profile::record(lab.context, &lab.engines[variant], &processes, keep_busy) {

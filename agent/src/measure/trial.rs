@@ -85,6 +85,7 @@ fn together<'a>(
     {
         parallel::each(&mut servers, Server::reset);
         if !servers.iter().any(Server::has_failed) {
+            clients.after_reset(&servers, seed.of(index));
             clients.run(&mut servers, part, seed.of(index));
         }
     }

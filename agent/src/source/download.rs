@@ -6,6 +6,7 @@ use crate::fault::bad_input;
 use crate::files;
 use crate::host::capacity::MB;
 use anyhow::{Context as _, Result};
+use patchbench_intake::is_web;
 use patchbench_model::blob::sha256;
 use std::io::Read;
 use std::path::PathBuf;
@@ -13,10 +14,6 @@ use std::time::Duration;
 
 /// Ten times PostgreSQL's largest tarball.
 const LIMIT: u64 = 320 * MB;
-
-pub fn is_web(address: &str) -> bool {
-    address.starts_with("http://") || address.starts_with("https://")
-}
 
 pub fn get(context: &Context, url: &str) -> Result<Vec<u8>> {
     let response = crate::client::http(Duration::from_secs(1800))

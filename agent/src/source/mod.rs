@@ -17,7 +17,6 @@ use patchbench_model::blob::sha256;
 use patchbench_model::{Pin, Plan, Source};
 use std::path::{Path, PathBuf};
 
-pub use download::is_web;
 pub use git::{is_remote, upstream};
 pub use release::mirror;
 

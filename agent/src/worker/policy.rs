@@ -20,28 +20,19 @@ impl Policy {
 
     /// The error is the reason to decline.
     pub fn admit(&self, plan: &Plan, source: &Source) -> Result<(), String> {
-        patchbench_intake::validate(plan).map_err(|error| error.to_string())?;
-        let names_path = || {
-            Err("a queued run cannot name a path on the agent; use a release, a git URL or a tarball's URL".into())
-        };
+        let pinned = Plan { source: source.clone(), ..plan.clone() };
+        patchbench_intake::validate(&pinned)
+            .and_then(|()| patchbench_intake::check_queueable(&pinned))
+            .map_err(|error| error.to_string())?;
         match source {
-            _ if plan.variants.iter().any(|variant| variant.install.is_some()) => names_path(),
-            Source::Dir { .. } | Source::Install { .. } => names_path(),
-            Source::Release { .. } | Source::Git { address: None, .. } => Ok(()),
-            Source::Git { address: Some(address), .. } if !source::is_remote(address) => {
-                names_path()
-            }
-            Source::Tarball { address, .. } if !source::is_web(address) => names_path(),
             Source::Git { address: Some(address), .. } | Source::Tarball { address, .. }
-                if self.allows(address) =>
+                if !self.allows(address) =>
             {
-                Ok(())
-            }
-            Source::Git { address: Some(address), .. } | Source::Tarball { address, .. } => {
                 Err(format!(
                     "this agent does not fetch from {address}; its owner can allow that with --allow-source"
                 ))
             }
+            _ => Ok(()),
         }
     }
 

@@ -41,6 +41,15 @@ fn both_modes_find_a_known_slowdown() {
 }
 
 #[test]
+fn several_clients_with_long_transactions_are_isolated() {
+    let project = Project::prebuilt(&format!(
+        "{KNOWN_EFFECT}script = 'q.sql'\naxes = {{ clients = [1, 2] }}"
+    ));
+    project.write("q.sql", NAP).run("run --rounds 1 --out r.json").exits(0);
+    assert_eq!(modes(&project.result("r.json")), [Mode::Paired, Mode::Isolated]);
+}
+
+#[test]
 fn a_clear_verdict_ends_the_run_before_its_budget() {
     let project = Project::prebuilt(&format!("{KNOWN_EFFECT}statement = 'q.sql'"));
     let report = project.write("q.sql", NAP).run("run --budget 24h --format json").exits(0).json();
@@ -76,6 +85,22 @@ fn every_trial_starts_from_the_loaded_data_and_sees_its_axes() {
             )
         );
     }
+}
+
+#[test]
+fn timed_sessions_are_younger_than_the_reset_in_both_modes() {
+    let project = Project::prebuilt(&format!(
+        "{TWIN_ON_A_SCRIPT}setup = 'setup.sql'\nreset = 'reset.sql'\nreset_every = '10ms'\naxes = {{ clients = [1, 70] }}"
+    ));
+    project.write("setup.sql", "CREATE TABLE reset (at timestamptz);");
+    project.write("reset.sql", "INSERT INTO reset VALUES (clock_timestamp());");
+    // It divides by zero in a session that has seen a reset.
+    project.write(
+        "q.sql",
+        "SELECT 1 / (backend_start > (SELECT max(at) FROM reset))::int FROM pg_stat_get_activity(pg_backend_pid());",
+    );
+    project.run("run --rounds 1 --mode paired").exits(0);
+    project.run("run --rounds 1 --mode isolated --duration 1s").exits(0);
 }
 
 #[test]

@@ -15,4 +15,4 @@ mod validate;
 pub use error::Error;
 pub use plan::{Selection, patch_files, plan, thread, unplan};
 pub use reader::{Entry, Reader};
-pub use validate::validate;
+pub use validate::{check_queueable, is_web, validate};

@@ -14,6 +14,7 @@ pub mod result;
 pub mod sample;
 pub mod spec;
 pub mod value;
+pub mod words;
 pub mod workload;
 
 pub use blob::{Blob, Files};

@@ -30,6 +30,14 @@ pub struct Host {
     pub turbo: Option<bool>,
 }
 
+impl Host {
+    /// `governor performance` and `turbo off`, as far as they are known.
+    pub fn clock_facts(&self) -> impl Iterator<Item = String> {
+        let governor = self.governor.iter().map(|governor| format!("governor {governor}"));
+        governor.chain(self.turbo.map(|on| format!("turbo {}", if on { "on" } else { "off" })))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BuildInfo {
     /// Such as `18.6` or `19devel`.

@@ -3,7 +3,8 @@
 use crate::compare::{is_shown, metrics_of};
 use crate::series::is_usable;
 use crate::view::FailureNote;
-use crate::words::{counted, grouped, listed, place_named};
+use crate::words::{grouped, listed, place_named};
+use patchbench_model::words::{counted, shortened};
 use patchbench_model::{Failure, Outcome, RunResult, Status, Trial};
 
 const MOST_CAUSES: usize = 12;
@@ -74,16 +75,10 @@ fn note(subject: String, cause: &str, log: &str) -> FailureNote {
     };
     let start =
         lines.iter().position(is_error).map_or(last, |error| error.saturating_sub(2).min(last));
-    let excerpt = lines[start..].iter().take(LOG_LINES).map(|line| cut(line, LINE_CHARS));
+    let excerpt = lines[start..].iter().take(LOG_LINES).map(|line| shortened(line, LINE_CHARS));
     FailureNote {
         subject,
-        cause: cut(cause, CAUSE_CHARS),
+        cause: shortened(cause, CAUSE_CHARS),
         log: excerpt.collect::<Vec<_>>().join("\n"),
     }
-}
-
-fn cut(text: &str, most: usize) -> String {
-    text.char_indices()
-        .nth(most)
-        .map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
 }

@@ -3,8 +3,9 @@
 use crate::compare::Comparer;
 use crate::number;
 use crate::view::{Fact, Table};
-use crate::words::{cells_named, counted, distinct, grouped, listed};
+use crate::words::{cells_named, distinct, grouped, listed};
 use patchbench_model::provenance::{AppliedSettings, BuildInfo};
+use patchbench_model::words::counted;
 use patchbench_model::{Host, Layouts, Mode, Plan, RunResult, Source, Span, Stop, Variant};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -208,9 +209,7 @@ fn host(host: &Host) -> String {
         host.os.clone(),
         format!("kernel {}", host.kernel),
     ];
-    let governor = host.governor.iter().map(|governor| format!("governor {governor}"));
-    let turbo = host.turbo.map(|on| format!("turbo {}", if on { "on" } else { "off" }));
-    joined(parts.into_iter().chain(governor).chain(turbo))
+    joined(parts.into_iter().chain(host.clock_facts()))
 }
 
 fn modes(result: &RunResult, tables: &[Table]) -> Vec<String> {

@@ -4,7 +4,8 @@ use crate::compare::{Comparer, consecutive};
 use crate::number::spoken_change;
 use crate::options::Verdict;
 use crate::view::{CellComparison, Comparison, Step, Table};
-use crate::words::{counted, distinct, grouped, listed};
+use crate::words::{distinct, grouped, listed};
+use patchbench_model::words::counted;
 use patchbench_model::{FindingKind, Status};
 
 /// More variants than this are summed up together.

@@ -6,6 +6,7 @@ use crate::options::{Options, Style, Verdict};
 use crate::view::{
     CellComparison, ColumnGroup, Comparison, Entry, Grid, GridKind, Measurement, Row, Table,
 };
+use patchbench_model::words::metric_label;
 use patchbench_model::{Metric, Percent};
 use std::collections::HashMap;
 
@@ -65,9 +66,7 @@ fn heading(table: &Table, constant: &[String]) -> String {
     let Table { workload, metric, unit, better, .. } = table;
     let axes =
         if constant.is_empty() { String::new() } else { format!(" ({})", constant.join(", ")) };
-    let unit =
-        if unit == metric || unit.is_empty() { String::new() } else { format!(" in {unit}") };
-    format!("{workload}{axes}: {metric}{unit}, {better} is better")
+    format!("{workload}{axes}: {}, {better} is better", metric_label(metric, unit))
 }
 
 fn legend(tables: &[Table], marked: bool, margin: Percent) -> String {

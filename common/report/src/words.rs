@@ -4,11 +4,6 @@ use patchbench_model::{Design, design::Cell};
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
-/// `1 cell`, `3 cells`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// `a, b and c`; beyond `most` items, `a, b and 7 more`.
 pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
     let mut items = items.into_iter();

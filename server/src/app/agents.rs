@@ -1,12 +1,13 @@
 //! Registers agents, hands them runs and lists them.
 
 use super::record::{Attempt, Edit, Hold, Record, Summary};
-use super::schedule::{check_names, pin_key};
+use super::schedule::pin_key;
 use super::{App, Identity, page_size};
 use crate::error::{Error, Result};
-use crate::queue::{Input, Lease, Wants, agent_hold, machine_hold};
+use crate::names::{check_name, check_names};
+use crate::queue::{Input, Lease, Wants, agent_hold, machine_hold, run_in_place};
 use crate::store::{self, Range, Table, Write};
-use crate::tokens::{self, Role, check_name};
+use crate::tokens::{self, Role};
 use jiff::Timestamp;
 use patchbench_model::farm::{AgentPage, AgentState, AgentView, Assignment, Claim, RunState};
 use patchbench_model::{Host, RunId, limits};
@@ -60,13 +61,13 @@ impl App {
         let request = self.request_of(queued).await?;
         Ok(Some(Assignment {
             run: record.id.clone(),
-            attempt: queued.job.attempt(),
+            attempt: queued.ticket.attempt(),
             started: record.started.unwrap_or(record.created),
             spec: request.spec,
             plan: request.plan,
             pin: self.store().read(Table::Parts, &pin_key(&queued.group)).await?,
             lease: self.0.config.lease,
-            time_limit: queued.job.time_limit,
+            time_limit: queued.ticket.time_limit,
         }))
     }
 
@@ -112,7 +113,7 @@ impl App {
         loop {
             if let Some(hold) = self.hold(&agent_hold(&claim.name)).await? {
                 let record = self.record(&hold.run).await?;
-                let lease = record.queued().and_then(|queued| queued.job.lease());
+                let lease = record.queued().and_then(|queued| queued.ticket.lease());
                 let repeated =
                     lease.is_some_and(|it| it.agent == claim.name && it.nonce == claim.nonce);
                 return Ok(repeated.then_some(record));
@@ -162,7 +163,7 @@ impl App {
             }
             for (place, wants) in waiting {
                 if wants.admits(&claim.name, &claim.host.name, &claim.labels) {
-                    return Ok(place.rsplit('/').next().and_then(|id| id.parse().ok()));
+                    return Ok(run_in_place(&place));
                 }
                 range.after = place;
             }

@@ -21,10 +21,10 @@ pub struct Held {
 
 impl Held {
     fn standing(&self, edit: &Edit) -> Standing {
-        let queued = edit.record.queued().filter(|queued| queued.job.attempt() == self.attempt);
+        let queued = edit.record.queued().filter(|queued| queued.ticket.attempt() == self.attempt);
         let latest = queued.and_then(|queued| queued.latest.as_ref());
         Standing {
-            order: queued.map_or(Order::Abandon, |queued| queued.job.order(self.attempt)),
+            order: queued.map_or(Order::Abandon, |queued| queued.ticket.order(self.attempt)),
             next_event: latest.map_or(0, |latest| latest.events),
             next_line: latest.map_or(0, |latest| latest.lines),
         }
@@ -172,7 +172,7 @@ impl App {
                 return Ok(());
             }
             edit.apply(Input::Release { attempt: held.attempt, release: release.clone() })?;
-            let wants = &edit.record.queued_mut()?.job.wants;
+            let wants = &edit.record.queued_mut()?.ticket.wants;
             if matches!(release, Release::Decline(_)) && !self.has_taker(wants).await? {
                 edit.apply(Input::Unwanted)?;
             }

@@ -15,7 +15,6 @@ pub use access::Identity;
 pub(crate) use agents::Census;
 pub(crate) use attempts::Held;
 pub use runs::RunQuery;
-pub use schedule::check_queueable;
 
 use crate::error::{Error, Result};
 use crate::rate::RateLimit;

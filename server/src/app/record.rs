@@ -2,7 +2,7 @@
 
 use super::App;
 use crate::error::{Error, Result};
-use crate::queue::{Input, Job, brief};
+use crate::queue::{Input, Ticket, brief};
 use crate::store::{self, Table, Write};
 use jiff::Timestamp;
 use patchbench_model::farm::{Order, RunState, RunView};
@@ -29,7 +29,8 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Queued {
-    pub job: Job,
+    #[serde(rename = "job")]
+    pub ticket: Ticket,
     /// The runs that were scheduled together, this one included. They share the first one's plan
     /// and pin.
     pub group: Vec<RunId>,
@@ -107,37 +108,38 @@ impl Record {
 
     pub fn state(&self) -> RunState {
         match &self.origin {
-            Origin::Queued(queued) => queued.job.state(),
+            Origin::Queued(queued) => queued.ticket.state(),
             Origin::Pushed { state, .. } => *state,
         }
     }
 
     pub fn reason(&self) -> Option<&str> {
         match &self.origin {
-            Origin::Queued(queued) => queued.job.reason(),
+            Origin::Queued(queued) => queued.ticket.reason(),
             Origin::Pushed { reason, .. } => reason.as_deref(),
         }
     }
 
-    /// The rows that follow from the job, and that other runs compete for.
+    /// The rows that follow from the ticket, and that other runs compete for.
     fn queue_rows(&self) -> Vec<Write> {
-        let Some(Queued { job, .. }) = self.queued() else { return Vec::new() };
-        let hold = Hold { run: self.id.clone(), attempt: job.attempt() };
-        let place = job.place(&self.id).map(|key| Write::insert(Table::Waiting, key, &job.wants));
-        let holds = job.holds().into_iter().map(|key| Write::insert(Table::Holds, key, &hold));
+        let Some(Queued { ticket, .. }) = self.queued() else { return Vec::new() };
+        let hold = Hold { run: self.id.clone(), attempt: ticket.attempt() };
+        let place =
+            ticket.place(&self.id).map(|key| Write::insert(Table::Waiting, key, &ticket.wants));
+        let holds = ticket.holds().into_iter().map(|key| Write::insert(Table::Holds, key, &hold));
         place.into_iter().chain(holds).collect()
     }
 
     pub fn view(&self) -> RunView {
         let summary = self.summary.clone();
         let queued = self.queued();
-        let job = queued.map(|queued| &queued.job);
+        let ticket = queued.map(|queued| &queued.ticket);
         let group = queued.iter().flat_map(|queued| &queued.group);
         RunView {
             id: self.id.clone(),
             title: summary.title,
             state: self.state(),
-            stopping: job.is_some_and(|job| job.order(job.attempt()) == Order::Stop),
+            stopping: ticket.is_some_and(|ticket| ticket.order(ticket.attempt()) == Order::Stop),
             reason: self.reason().map(Into::into),
             thread: summary.thread,
             owner: self.owner.clone(),
@@ -152,11 +154,11 @@ impl Record {
             verdict: summary.verdict,
             faster: summary.faster,
             slower: summary.slower,
-            priority: job.map_or(0, |job| job.priority),
-            labels: job.map(|job| job.wants.labels.clone()).unwrap_or_default(),
-            target: job.and_then(|job| job.wants.target.clone()),
+            priority: ticket.map_or(0, |ticket| ticket.priority),
+            labels: ticket.map(|ticket| ticket.wants.labels.clone()).unwrap_or_default(),
+            target: ticket.and_then(|ticket| ticket.wants.target.clone()),
             siblings: group.filter(|id| **id != self.id).cloned().collect(),
-            attempt: job.map_or(0, Job::attempt),
+            attempt: ticket.map_or(0, Ticket::attempt),
             agent: queued.and_then(|queued| Some(queued.latest.as_ref()?.agent.clone())),
             host: summary.host,
             progress: None,
@@ -181,7 +183,7 @@ impl Edit {
     }
 
     pub fn apply(&mut self, input: Input) -> Result<()> {
-        self.record.queued_mut()?.job.apply(input);
+        self.record.queued_mut()?.ticket.apply(input);
         Ok(())
     }
 

@@ -51,7 +51,7 @@ impl App {
         let started = record.started.unwrap_or(record.created);
         let mut result = RunResult::begin(id.clone(), started, Some(request.spec), request.plan);
 
-        let attempt = queued.job.attempt();
+        let attempt = queued.ticket.attempt();
         let events = queued.latest.as_ref().map_or(0, |latest| latest.events);
         let before = batch_key(id, attempt, events);
         let range = Range { before, ..Range::under(&attempt_folder(id, attempt)) };

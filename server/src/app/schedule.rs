@@ -3,15 +3,16 @@
 use super::record::{Edit, Origin, Queued, Record, Summary};
 use super::{App, Identity, compute};
 use crate::error::{Error, Result};
-use crate::queue::{Job, Wants};
+use crate::names::check_names;
+use crate::queue::{Ticket, Wants};
 use crate::store::{self, Table, Write};
-use crate::tokens::{Role, check_name};
+use crate::tokens::Role;
 use jiff::Timestamp;
-use patchbench_intake::{self as intake, Selection};
+use patchbench_intake::{self as intake, Selection, check_queueable};
 use patchbench_model::farm::Scheduled;
 use patchbench_model::spec::QueueSpec;
 use patchbench_model::value::List;
-use patchbench_model::{Files, Pin, Plan, RunId, RunResult, Source, Span, limits};
+use patchbench_model::{Files, Pin, Plan, RunId, RunResult, Source, Span};
 use serde::{Deserialize, Serialize};
 
 const SPEC_NAME: &str = "bench.toml";
@@ -60,12 +61,12 @@ impl App {
         let _worker = self.worker().await;
         let record = self.record(id).await?;
         let (request, queue, pin) = match record.queued() {
-            Some(queued @ Queued { job, group, .. }) => {
+            Some(queued @ Queued { ticket, group, .. }) => {
                 let queue = QueueSpec {
-                    labels: List(job.wants.labels.clone()),
-                    hosts: List(job.wants.target.iter().cloned().collect()),
-                    priority: job.priority,
-                    time_limit: Some(job.time_limit),
+                    labels: List(ticket.wants.labels.clone()),
+                    hosts: List(ticket.wants.target.iter().cloned().collect()),
+                    priority: ticket.priority,
+                    time_limit: Some(ticket.time_limit),
                 };
                 let pin = self.store().read(Table::Parts, &pin_key(group)).await?;
                 (self.request_of(queued).await?, queue, pin)
@@ -128,8 +129,8 @@ impl App {
         let summary = Summary::of(&RunResult::begin(id.clone(), now, None, request.plan));
         for (id, target) in group.iter().zip(targets) {
             let wants = Wants { labels: queue.labels.to_vec(), target, declined_by: Vec::new() };
-            let job = Job::new(wants, queue.priority, time_limit, config.attempts);
-            let queued = Queued { job, group: group.clone(), request_bytes, latest: None };
+            let ticket = Ticket::new(wants, queue.priority, time_limit, config.attempts);
+            let queued = Queued { ticket, group: group.clone(), request_bytes, latest: None };
             let record = Record {
                 id: id.clone(),
                 owner: who.name.clone(),
@@ -151,47 +152,6 @@ impl App {
 
 fn request_in(result: RunResult) -> Option<Request> {
     Some(Request { spec: result.spec.unwrap_or_default(), plan: result.plan? })
-}
-
-/// Of labels or hosts.
-pub fn check_names(what: &str, names: &[String]) -> Result<()> {
-    if names.len() > limits::LABELS {
-        let (count, most) = (names.len(), limits::LABELS);
-        return Err(Error::Invalid(format!("there are {count} {what}; the limit is {most}")));
-    }
-    names.iter().try_for_each(|name| check_name(&format!("each of the {what}"), name))
-}
-
-/// Refuses a plan that names a path, which would be a path on the agent.
-pub fn check_queueable(plan: &Plan) -> std::result::Result<(), intake::Error> {
-    let base = match &plan.source {
-        Source::Dir { .. } => Some("dir"),
-        Source::Install { .. } => Some("install"),
-        Source::Git { address: Some(address), .. } if !is_remote(address) => Some("git"),
-        Source::Tarball { address, .. } if !is_remote(address) => Some("tarball"),
-        _ => None,
-    };
-    let installed = plan.variants.iter().find(|variant| variant.install.is_some());
-    let key = (base.map(|key| format!("base.{key}")))
-        .or(installed.map(|variant| format!("variants.{}.install", variant.name)));
-    key.map_or(Ok(()), |key| {
-        let message = format!(
-            "a queued run cannot name a path on the agent, as {key} does; \
-             use a release, or the URL of a repository or tarball"
-        );
-        Err(intake::Error::new(message).at_key(key))
-    })
-}
-
-fn is_remote(address: &str) -> bool {
-    let is_url =
-        ["https://", "http://", "git://", "ssh://"].iter().any(|it| address.starts_with(it));
-    // git's short form, user@host:path.
-    let is_ssh = address.split_once(':').is_some_and(|(login, _)| {
-        let plain = |c: char| c.is_ascii_alphanumeric() || "@.-_".contains(c);
-        login.contains('@') && login.chars().all(plain) && !login.starts_with('-')
-    });
-    is_url || is_ssh
 }
 
 /// Other agents build what is pinned, so a pin may narrow the plan's source but not replace it.

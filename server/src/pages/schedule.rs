@@ -1,7 +1,7 @@
 //! The form that schedules a run.
 
 use super::session::Visitor;
-use crate::app::{App, check_queueable, compute};
+use crate::app::{App, compute};
 use crate::error::{Error, Result};
 use axum::Extension;
 use axum::extract::multipart::MultipartError;
@@ -9,6 +9,7 @@ use axum::extract::{Multipart, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use patchbench_intake::Selection;
+use patchbench_intake::check_queueable;
 use patchbench_model::{RunId, limits};
 use patchbench_web::schedule::{Form, Part, Wish};
 use patchbench_web::{CSRF_FIELD, links};

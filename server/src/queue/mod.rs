@@ -8,8 +8,8 @@
 //!   +--> cancelled
 //! ```
 //!
-//! Rules across runs follow from [`Job::place`] and [`Job::holds`], which are stored as unique keys
-//! in the same commit as the job.
+//! Rules across runs follow from [`Ticket::place`] and [`Ticket::holds`], which are stored as unique keys
+//! in the same commit as the ticket.
 
 #[cfg(test)]
 mod tests;
@@ -21,7 +21,7 @@ use patchbench_model::{RunId, Span, Status};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Job {
+pub struct Ticket {
     pub wants: Wants,
     pub priority: i32,
     pub time_limit: Span,
@@ -33,7 +33,7 @@ pub struct Job {
     reason: Option<String>,
 }
 
-/// Which agents may take a job.
+/// Which agents may take a ticket.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wants {
     pub labels: Vec<String>,
@@ -68,7 +68,7 @@ pub struct Lease {
     pub started: Timestamp,
 }
 
-/// Why a running job was told to stop.
+/// Why a running ticket was told to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Stop {
@@ -99,7 +99,7 @@ pub enum Input {
     Unwanted,
 }
 
-impl Job {
+impl Ticket {
     pub fn new(wants: Wants, priority: i32, time_limit: Span, attempts: u32) -> Self {
         let (phase, attempts_left) = (Phase::Queued, attempts.max(1));
         Self { wants, priority, time_limit, attempts_left, attempt: 0, phase, reason: None }
@@ -229,7 +229,7 @@ impl Job {
         (self.phase == Phase::Queued).then(|| format!("{rank:08x}/{id}"))
     }
 
-    /// While running: the keys that no other job may have.
+    /// While running: the keys that no other ticket may have.
     pub fn holds(&self) -> Vec<String> {
         let keys = |lease: &Lease| vec![agent_hold(&lease.agent), machine_hold(&lease.machine)];
         self.lease().map(keys).unwrap_or_default()
@@ -245,6 +245,11 @@ impl Stop {
     }
 }
 
+/// The run whose [`Ticket::place`] this is.
+pub fn run_in_place(place: &str) -> Option<RunId> {
+    place.rsplit('/').next()?.parse().ok()
+}
+
 pub fn agent_hold(agent: &str) -> String {
     format!("agent/{agent}")
 }
@@ -255,9 +260,5 @@ pub fn machine_hold(machine: &str) -> String {
 
 /// Short enough for a list of runs.
 pub fn brief(text: &str) -> String {
-    const MOST_CHARS: usize = 500;
-    match text.char_indices().nth(MOST_CHARS) {
-        Some((cut, _)) => format!("{}...", &text[..cut]),
-        None => text.into(),
-    }
+    patchbench_model::words::shortened(text, 500)
 }

@@ -17,9 +17,9 @@ fn id(number: u64) -> RunId {
     RunId::new(at(0), number)
 }
 
-fn job(priority: i32) -> Job {
+fn ticket(priority: i32) -> Ticket {
     let limit = Span(Duration::from_secs(TIME_LIMIT_SECONDS as u64));
-    Job::new(Wants::default(), priority, limit, ATTEMPTS)
+    Ticket::new(Wants::default(), priority, limit, ATTEMPTS)
 }
 
 /// Two agents share each machine.
@@ -44,14 +44,14 @@ fn inputs() -> impl Strategy<Value = Vec<Input>> {
     prop::collection::vec(input, 0..60)
 }
 
-/// Each step, with the job before and after it. A claim is made only where the job admits it.
-fn history(inputs: Vec<Input>) -> Vec<(Job, Input, Job)> {
-    let (mut job, mut steps) = (job(0), Vec::new());
+/// Each step, with the ticket before and after it. A claim is made only where the ticket admits it.
+fn history(inputs: Vec<Input>) -> Vec<(Ticket, Input, Ticket)> {
+    let (mut ticket, mut steps) = (ticket(0), Vec::new());
     for input in inputs {
-        if !matches!(&input, Input::Claim(lease) if !job.wants.admits(&lease.agent, "", &[])) {
-            let before = job.clone();
-            job.apply(input.clone());
-            steps.push((before, input, job.clone()));
+        if !matches!(&input, Input::Claim(lease) if !ticket.wants.admits(&lease.agent, "", &[])) {
+            let before = ticket.clone();
+            ticket.apply(input.clone());
+            steps.push((before, input, ticket.clone()));
         }
     }
     steps
@@ -98,11 +98,11 @@ proptest! {
 
     #[test]
     fn a_run_waits_or_is_held_or_has_ended_with_a_reason(inputs in inputs()) {
-        for (_, _, job) in history(inputs) {
-            prop_assert_eq!(job.place(&id(1)).is_some(), job.state() == RunState::Queued);
-            prop_assert_eq!(job.holds().len() == 2, job.state() == RunState::Running);
-            let went_wrong = matches!(job.state(), RunState::Failed | RunState::Cancelled);
-            prop_assert!(!went_wrong || job.reason().is_some());
+        for (_, _, ticket) in history(inputs) {
+            prop_assert_eq!(ticket.place(&id(1)).is_some(), ticket.state() == RunState::Queued);
+            prop_assert_eq!(ticket.holds().len() == 2, ticket.state() == RunState::Running);
+            let went_wrong = matches!(ticket.state(), RunState::Failed | RunState::Cancelled);
+            prop_assert!(!went_wrong || ticket.reason().is_some());
         }
     }
 
@@ -120,10 +120,10 @@ proptest! {
     #[test]
     fn a_run_that_was_told_to_stop_never_starts_again(inputs in inputs()) {
         let mut told = false;
-        for (_, input, job) in history(inputs) {
-            told |= matches!(input, Input::Cancel { .. }) || job.order(job.attempt()) == Order::Stop;
+        for (_, input, ticket) in history(inputs) {
+            told |= matches!(input, Input::Cancel { .. }) || ticket.order(ticket.attempt()) == Order::Stop;
             let goes_on =
-                job.state() == RunState::Queued || job.order(job.attempt()) == Order::Continue;
+                ticket.state() == RunState::Queued || ticket.order(ticket.attempt()) == Order::Continue;
             prop_assert!(!(told && goes_on));
         }
     }
@@ -131,7 +131,7 @@ proptest! {
     #[test]
     fn places_sort_by_priority_and_then_age(a: (i32, u32), b: (i32, u32), tie: bool) {
         let b = if tie { (a.0, b.1) } else { b };
-        let place = |(priority, age): (i32, u32)| job(priority).place(&id(age.into()));
+        let place = |(priority, age): (i32, u32)| ticket(priority).place(&id(age.into()));
         prop_assert_eq!(place(a).cmp(&place(b)), b.0.cmp(&a.0).then(a.1.cmp(&b.1)));
     }
 
@@ -156,9 +156,9 @@ proptest! {
 #[test]
 fn agents_on_one_machine_compete_for_one_key() {
     let holds = |agent| {
-        let mut job = job(0);
-        job.apply(claim(agent));
-        job.holds()
+        let mut ticket = ticket(0);
+        ticket.apply(claim(agent));
+        ticket.holds()
     };
     assert!(holds(0).iter().any(|key| holds(1).contains(key)));
     assert!(!holds(0).iter().any(|key| holds(2).contains(key)));

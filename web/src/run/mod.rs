@@ -9,6 +9,7 @@ use crate::{grid, links, parts};
 use maud::{Markup, html};
 use patchbench_model::RunResult;
 use patchbench_model::farm::{RunState, RunView};
+use patchbench_model::words::counted;
 use patchbench_report::{Format, Grid, GridKind, Options, Report, Table};
 
 pub struct RunDetails<'a> {
@@ -104,7 +105,7 @@ fn status(run: &RunView, report: &Report) -> Markup {
                 "Waiting for "
                 a href="/agents" { @match &run.target { Some(name) => (name), None => "an agent" } }
                 @if !run.labels.is_empty() { " with the labels " (run.labels.join(", ")) }
-                " to measure " (parts::count(run.cells, "cell")) " on " (run.variants.join(", ")) "."
+                " to measure " (counted(run.cells, "cell")) " on " (run.variants.join(", ")) "."
             }
         }
         @if let Some(progress) = &run.progress { div.card { (parts::progress(progress)) } }

@@ -8,6 +8,7 @@ use crate::{agents, parts};
 use maud::{Markup, html};
 use patchbench_intake::{Reader, patch};
 use patchbench_model::farm::AgentView;
+use patchbench_model::words::{counted, rough_time};
 use patchbench_model::{Measure, Stop};
 
 const HOSTS: &str = "queue.hosts";
@@ -257,7 +258,7 @@ impl Form {
                         dt { "Measuring" }
                         dd #estimate {
                             @if bound { "up to " } @else { "about " }
-                            (parts::duration(plan.estimated_time().as_secs()))
+                            (rough_time(plan.estimated_time().as_secs()))
                         }
                     }
                     p.muted { "Building comes on top: minutes for a new base, seconds for a small patch." }
@@ -265,7 +266,7 @@ impl Form {
                     p.muted { "Tick a workload to see the number of cells and the time." }
                 }
                 @if to_mend > 0 {
-                    p.notice.error { (parts::count(to_mend, "thing")) " to mend, marked ✕ in the form." }
+                    p.notice.error { (counted(to_mend, "thing")) " to mend, marked ✕ in the form." }
                 }
             }
             (self.problem(WHOLE))

@@ -62,6 +62,20 @@ impl Paired {
         self.perform(&mut WarmUp { each: nanos(each) });
     }
 
+    /// Fails with the cause, if that target has failed.
+    pub fn check(&self, target: usize) -> Result<(), Error> {
+        self.latencies[target].clone().map(drop)
+    }
+
+    /// Ends every session and waits for its backend to go, so that new ones find its slot free.
+    /// No target can be measured afterwards.
+    pub fn close(&mut self) {
+        for mut lane in self.lanes.iter_mut().flatten().filter_map(Option::take) {
+            lane.crew.close();
+        }
+        self.latencies.fill(Err(Error::Cancelled));
+    }
+
     /// One result for each target, in their order. It may be called again and again.
     pub fn measure(&mut self, turns: &Turns) -> Vec<Result<Measurement, Error>> {
         if self.latencies.contains(&Ok(0)) {

@@ -47,7 +47,7 @@ pub struct Progress {
 }
 
 /// What becomes of a finished transaction.
-pub struct Verdict {
+pub struct Ruling {
     pub ended: Nanos,
     /// How much of it counts toward throughput, from 0 to 1.
     pub share: f64,
@@ -76,10 +76,10 @@ impl Turn {
         self.stretched_window.load(Relaxed)
     }
 
-    pub fn judge(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Verdict {
+    pub fn judge(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Ruling {
         let ended = if client.opens.is_some() { clock() } else { self.ramp_up(client, clock) };
         let Some(opens) = client.opens else {
-            return Verdict { ended, share: 0.0, sampled: false, again: true };
+            return Ruling { ended, share: 0.0, sampled: false, again: true };
         };
         let closes = opens + self.pace.window;
         if self.pace.whole_transactions {
@@ -88,14 +88,14 @@ impl Turn {
             if !again {
                 self.stretched_window.fetch_max(ended - opens, Relaxed);
             }
-            return Verdict { ended, share: u8::from(counts).into(), sampled: counts, again };
+            return Ruling { ended, share: u8::from(counts).into(), sampled: counts, again };
         }
         if ended >= closes && !std::mem::replace(&mut client.past_window, true) {
             self.clients_in_window.fetch_sub(1, Relaxed);
         }
         let inside = ended.min(closes).saturating_sub(began.max(opens));
         let sampled = (opens..closes).contains(&began);
-        Verdict {
+        Ruling {
             ended,
             share: match sampled && ended <= closes {
                 true => 1.0,
@@ -144,9 +144,9 @@ mod tests {
                 Vec::from_iter((0..clients).map(|_| (serve(0), 0, Progress::default())));
             while let Some(first) = (0..running.len()).min_by_key(|index| running[*index].0) {
                 let (ended, began, mut progress) = running.swap_remove(first);
-                let verdict = turn.judge(&mut progress, began, || ended);
-                credit += verdict.share;
-                if verdict.again {
+                let ruling = turn.judge(&mut progress, began, || ended);
+                credit += ruling.share;
+                if ruling.again {
                     running.push((serve(ended), ended, progress));
                 }
             }

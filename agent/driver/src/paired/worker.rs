@@ -10,7 +10,7 @@ use hdrhistogram::Histogram;
 
 /// A thread's clients on one target.
 pub struct Lane {
-    crew: Crew,
+    pub crew: Crew,
     progress: Vec<Progress>,
     pub latencies: Histogram<u64>,
 }
@@ -48,7 +48,7 @@ impl Lane {
         (0..running).try_for_each(|index| self.crew.begin(index, turn.started))?;
         while running > 0 {
             let (index, began) = self.crew.next_finished(&turn.abandoned)?;
-            let verdict = turn.judge(&mut self.progress[index], began, now);
+            let ruling = turn.judge(&mut self.progress[index], began, now);
             let client = &self.crew.clients[index];
             if client.replies.in_transaction_block {
                 let message = "the script ends inside a transaction; finish it with COMMIT";
@@ -56,19 +56,19 @@ impl Lane {
             }
             let conflicted = client.replies.conflicted;
             // The server gets its next transaction first, and works while this one is counted.
-            match verdict.again {
-                true => self.crew.begin(index, verdict.ended)?,
+            match ruling.again {
+                true => self.crew.begin(index, ruling.ended)?,
                 false => running -= 1,
             }
-            let latency = verdict.ended - began;
+            let latency = ruling.ended - began;
             counts.busy += latency;
             if conflicted {
                 counts.failed += 1;
                 continue;
             }
             counts.succeeded += 1;
-            counts.credit += verdict.share;
-            if verdict.sampled {
+            counts.credit += ruling.share;
+            if ruling.sampled {
                 counts.sampled += 1;
                 counts.sampled_time += latency;
                 self.latencies.record(latency).map_err(Error::system)?;

@@ -114,6 +114,19 @@ impl Connection {
         Ok(())
     }
 
+    pub fn terminate(&mut self) {
+        if !self.has_unsent() {
+            frontend::terminate(&mut self.outbox);
+            let _ = self.flush();
+        }
+    }
+
+    /// A backend keeps its socket open until its process ends.
+    pub fn await_hang_up(&self, deadline: Nanos) {
+        let hung_up = &mut [PollFd::new(&self.socket, PollFlags::HUP)];
+        let _ = poll(hung_up, Some(&timespec(deadline.saturating_sub(now()))));
+    }
+
     /// A backend does not notice that its client has gone until its statement ends, and meanwhile
     /// it would take CPU from whatever is measured next.
     pub fn cancel_statement(&self, server: &Path) {
@@ -127,10 +140,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if !self.has_unsent() {
-            frontend::terminate(&mut self.outbox);
-            let _ = self.flush();
-        }
+        self.terminate();
     }
 }
 

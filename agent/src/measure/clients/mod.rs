@@ -27,6 +27,8 @@ pub struct Tally {
 /// Errors are left with the server that caused them.
 pub trait Clients<'a> {
     fn warm_up(&mut self, servers: &mut [Server<'a>], each: Duration);
+    /// Comes between a reset and the next run, untimed.
+    fn after_reset(&mut self, _servers: &[Server<'a>], _seed: Seed) {}
     fn run(&mut self, servers: &mut [Server<'a>], each: Duration, seed: Seed);
     fn tally(&self, server: usize) -> Option<Tally>;
 }
@@ -54,7 +56,7 @@ pub fn connect<'a>(
     {
         Box::new(pgbench::Pgbench::new(lab, job, Some(load), seed))
     } else {
-        Box::new(driven::Driven::connect(&load, servers))
+        Box::new(driven::Driven::connect(job, load, servers))
     }
 }
 

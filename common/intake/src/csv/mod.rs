@@ -51,8 +51,5 @@ fn plain(text: &str) -> String {
 
 /// A user's text, short and harmless enough for a message.
 fn quoted(text: &str) -> String {
-    const LONGEST: usize = 60;
-    let shown: String = text.chars().take(LONGEST).collect();
-    let more = if shown.len() < text.len() { "..." } else { "" };
-    format!("`{}{more}`", shown.replace(char::is_control, " "))
+    format!("`{}`", patchbench_model::words::shortened(text, 60).replace(char::is_control, " "))
 }

@@ -1,9 +1,11 @@
 //! The limits and safety checks that every plan must pass, however it was made.
 
+mod queueable;
 mod variant;
 mod words;
 mod workload;
 
+pub use queueable::{check_queueable, is_web};
 pub(crate) use variant::variant;
 pub(crate) use workload::{check_cell_count, workload_files, workload_spec};
 

@@ -3,7 +3,7 @@
 use crate::options::Style;
 use crate::report::Report;
 use crate::view::{CellEvidence, Fact, Grid, GridKind};
-use crate::words::counted;
+use patchbench_model::words::counted;
 
 pub(super) enum Block<'a> {
     Title(&'a str),

@@ -1,0 +1,52 @@
+//! What `--base` stands for.
+
+use crate::fault::bad_input;
+use crate::source::is_remote;
+use anyhow::Result;
+use patchbench_model::Value;
+use patchbench_model::spec::BaseSpec;
+use std::path::Path;
+
+pub fn source(
+    word: &str,
+    has_branches: bool,
+    flag_path: &dyn Fn(&str) -> String,
+) -> Result<BaseSpec> {
+    let address =
+        |word: &str| Some(if is_remote(word) { word.to_owned() } else { flag_path(word) });
+    let (path, mut base) = (Path::new(word), BaseSpec::default());
+    match word.rsplit_once('#').filter(|_| !path.exists()) {
+        Some((repository, git_ref)) => {
+            (base.git, base.git_ref) =
+                (address(repository).filter(|_| !repository.is_empty()), Some(git_ref.into()))
+        }
+        None if word == "master" || (word.starts_with("REL_") && !path.exists()) => {
+            base.git_ref = Some(word.into())
+        }
+        None if word.starts_with(|first: char| first.is_ascii_digit())
+            && !word.contains('/')
+            && !word.contains(".t") =>
+        {
+            base.release = Some(Value::Text(word.into()))
+        }
+        None if path.is_file()
+            || (is_remote(word) && (word.contains(".tar") || word.ends_with(".tgz"))) =>
+        {
+            base.tarball = address(word)
+        }
+        None if is_remote(word)
+            || (path.is_dir() && has_branches)
+            || path.join("objects").is_dir() =>
+        {
+            base.git = address(word)
+        }
+        None if path.join("bin/postgres").exists() => base.install = address(word),
+        None if path.is_dir() => base.dir = address(word),
+        None => {
+            return Err(bad_input(format!(
+                "--base {word} is no release number, `master`, tarball, source tree, install or REPO#REF"
+            )));
+        }
+    }
+    Ok(base)
+}
