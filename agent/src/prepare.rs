@@ -81,12 +81,12 @@ impl Origin<'_> {
     }
 }
 
-/// The base's name, now that its version is known.
-pub fn base_name(plan: &Plan, base: &Origin) -> String {
-    let is_free = plan.variants.iter().all(|variant| variant.name != base.version());
-    if plan.name_base_by_version && is_free {
-        base.version().into()
+/// A variant's name. The base may take its version's, now that it is known.
+pub fn name(plan: &Plan, index: usize, origin: &Origin) -> String {
+    let is_free = plan.variants.iter().all(|variant| variant.name != origin.version());
+    if index == 0 && plan.name_base_by_version && is_free {
+        origin.version().into()
     } else {
-        plan.variants[0].name.clone()
+        plan.variants[index].name.clone()
     }
 }

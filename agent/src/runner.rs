@@ -35,7 +35,7 @@ pub fn run(
         builds: engines.iter().map(|engine| engine.info.clone()).collect(),
     };
     recorder.record(Event::Built {
-        base_name: prepare::base_name(plan, &origins[0]),
+        base_name: prepare::name(plan, 0, &origins[0]),
         provenance: Box::new(provenance),
     })?;
 
@@ -75,9 +75,9 @@ pub fn run(
 fn engines(context: &Context, plan: &Plan, origins: &[Origin]) -> Result<Vec<Engine>> {
     // One after another, since each build uses all cores.
     let mut builds = Vec::new();
-    for (variant, origin) in plan.variants.iter().zip(origins) {
+    for (index, origin) in origins.iter().enumerate() {
         builds.push(if let Origin::Recipe(recipe) = origin {
-            Some(build::obtain(context, &variant.name, recipe)?)
+            Some(build::obtain(context, &prepare::name(plan, index, origin), recipe)?)
         } else {
             None
         });

@@ -25,7 +25,7 @@ fn describe(context: &Context, plan: &Plan) -> Result<Vec<String>> {
     let mut lines = vec![plan.title.clone(), String::new(), "Variants".into()];
     let (mut build_seconds, mut planned) = (0, Vec::new());
     for (index, (variant, origin)) in plan.variants.iter().zip(&origins).enumerate() {
-        let name = if index == 0 { prepare::base_name(plan, origin) } else { variant.name.clone() };
+        let name = prepare::name(plan, index, origin);
         let Origin::Recipe(recipe) = origin else {
             lines.push(format!("  {name}: PostgreSQL {}, prebuilt", origin.version()));
             continue;

@@ -3,11 +3,11 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub use patchbench_testkit::{Running, eventually};
 use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 pub const AGENT: &str = env!("CARGO_BIN_EXE_agent");
@@ -29,18 +29,6 @@ pub fn server_program() -> PathBuf {
     let program = Path::new(AGENT).with_file_name("server");
     assert!(program.exists(), "build the server first: cargo build --workspace");
     program
-}
-
-/// Waits for something that should happen soon; the limit only keeps a broken test from hanging.
-pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(value) = attempt() {
-            return value;
-        }
-        assert!(started.elapsed() < Duration::from_secs(1500), "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 /// A user's folder, with a scratch folder and a host lock of its own so that tests can run side by side.
@@ -167,26 +155,6 @@ impl Ran {
     }
 }
 
-/// A child that does not outlive its test.
-pub struct Running(pub Child);
-
-impl Running {
-    pub fn start(command: &mut Command) -> Self {
-        Self(command.spawn().unwrap())
-    }
-
-    pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 /// A real server on sled and a free port.
 pub struct Server {
     pub url: String,
@@ -196,9 +164,8 @@ pub struct Server {
 
 impl Server {
     pub fn start() -> Self {
-        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let mut server = Self {
-            url: format!("http://{address}"),
+            url: "http://127.0.0.1:0".into(),
             data: tempfile::tempdir_in("/var/tmp").unwrap(),
             process: None,
         };
@@ -210,13 +177,8 @@ impl Server {
     pub fn serve(&mut self, arguments: &[&str]) {
         self.kill();
         let listen = ["serve", "--listen", self.url.trim_start_matches("http://")];
-        let mut process =
-            Running::start(self.command(&listen).args(arguments).stderr(Stdio::null()));
-        eventually("the server", || {
-            assert!(process.0.try_wait().unwrap().is_none(), "the server exited");
-            ureq::get(format!("{}/healthz", self.url)).call().ok()
-        });
-        self.process = Some(process);
+        let (process, url) = Running::serve(self.command(&listen).args(arguments).stderr(Stdio::null()));
+        (self.process, self.url) = (Some(process), url);
     }
 
     pub fn kill(&mut self) {

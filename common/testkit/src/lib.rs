@@ -1,4 +1,8 @@
-//! Throwaway PostgreSQL servers for patchbench's own tests. Every failure here is a panic.
+//! Throwaway servers for patchbench's own tests. Every failure here is a panic.
+
+mod process;
+
+pub use process::{Running, eventually};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use std::fs::{self, File};

@@ -1,4 +1,5 @@
-use crate::support::{Agent, Farm, Store, eventually, finished, round};
+use crate::support::{Agent, Farm, Store, finished, round};
+use patchbench_testkit::eventually;
 use patchbench_model::Status;
 use patchbench_model::farm::{Order, RunState, Standing};
 use std::thread::sleep;
@@ -12,13 +13,13 @@ fn a_lost_run_is_retried_afresh_a_few_times(farm: Farm) {
     let id = client.schedule("");
     let lost = Agent::new(server.admin(), "a").claim().unwrap();
     lost.deliver(0, &[round(1, 0), round(1, 1)]).text();
-    eventually(|| client.run(&id).state == RunState::Queued);
+    eventually("Queued", || (client.run(&id).state == RunState::Queued).then_some(()));
 
     let retry = Agent::new(server.admin(), "b").claim().unwrap();
     retry.deliver(0, &[round(2, 0)]).text();
     let late: Standing = lost.deliver(2, &[round(1, 2), finished(Status::Done)]).json();
     assert_eq!(late.order, Order::Abandon);
-    eventually(|| client.run(&id).state == RunState::Failed);
+    eventually("Failed", || (client.run(&id).state == RunState::Failed).then_some(()));
     let result = client.result(&id);
     assert_eq!(result.trials, crate::support::result(2, 1, Status::Done).trials);
     assert!(matches!(result.status, Status::Failed(why) if why.cause.contains("lost its lease")));
@@ -51,8 +52,8 @@ fn a_run_past_its_time_limit_fails_even_if_its_agent_never_stops() {
     let server = farm.serve(&["--lease", "2s"]);
     let id = server.admin().schedule("time_limit = '1s'");
     let attempt = Agent::new(server.admin(), "a").claim().unwrap();
-    eventually(|| attempt.beat(0, &[]).order == Order::Stop);
-    eventually(|| attempt.beat(0, &[]).order == Order::Abandon);
+    eventually("Stop", || (attempt.beat(0, &[]).order == Order::Stop).then_some(()));
+    eventually("Abandon", || (attempt.beat(0, &[]).order == Order::Abandon).then_some(()));
     let run = server.admin().run(&id);
     assert_eq!(run.state, RunState::Failed);
     assert!(run.reason.unwrap().contains("time limit of 1s"));

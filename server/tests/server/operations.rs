@@ -1,7 +1,7 @@
 use crate::support::{Agent, Client, Farm, Store, result, round, stress};
 use patchbench_model::farm::{RunState, RunView};
 use patchbench_model::{RunResult, Status};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use std::fs;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
@@ -96,8 +96,8 @@ fn it_reports_on_itself_and_stops_cleanly() {
     assert!(metrics.contains("patchbench_runs{state=\"queued\"} 1\n"), "{metrics}");
     assert!(metrics.contains("_count{route=\"/api/v1/runs\",status=\"200\"} 1\n"), "{metrics}");
 
-    kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
-    assert!(server.process.wait().unwrap().success());
+    server.process.signal(Signal::TERM);
+    assert!(server.process.0.wait().unwrap().success());
     let entries = farm.log();
     let mut entries =
         entries.lines().map(|it| serde_json::from_str::<serde_json::Value>(it).unwrap());

@@ -115,7 +115,7 @@ fn a_full_disk_is_a_clear_error_that_clears() {
         spec: Some("#".repeat(limits::LOG_BYTES)),
         ..result(number, 1, Status::Done)
     };
-    let (pid, usual) = (Some(Pid::from_child(&server.process)), getrlimit(Resource::Fsize));
+    let (pid, usual) = (Some(Pid::from_child(&server.process.0)), getrlimit(Resource::Fsize));
     let room_for_one = Rlimit { current: Some(limits::LOG_BYTES as u64 * 3 / 2), ..usual };
     prlimit(pid, Resource::Fsize, room_for_one).unwrap();
     client.push(&large(1)).text();

@@ -2,13 +2,12 @@
 
 use patchbench_model::farm::{Refusal, RunView, Scheduled};
 use patchbench_model::{RunId, RunResult};
-use patchbench_testkit::{Postgres, output_of};
+use patchbench_testkit::{Postgres, Running, output_of};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 use tempfile::TempDir;
 
 pub const ADMIN: &str = "an-admin-token-for-tests-only";
@@ -65,14 +64,9 @@ impl Farm {
     pub fn serve(&self, flags: &[&str]) -> Server {
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0"]);
-        let mut process = command.args(flags).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let url = line.trim().strip_prefix("Listening on ").map(String::from);
-        let server = Server { process, url: url.unwrap_or_default() };
-        assert!(!server.url.is_empty(), "the server did not start:\n{}", self.log());
-        server
-    }
+        let (process, url) = Running::serve(command.args(flags).stderr(log));
+Server { process, url }
+}
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.path("log")).unwrap()
@@ -81,7 +75,7 @@ impl Farm {
 
 /// Killed when dropped.
 pub struct Server {
-    pub process: Child,
+    pub process: Running,
     pub url: String,
 }
 
@@ -95,13 +89,6 @@ impl Server {
 
     pub fn admin(&self) -> Client {
         self.client(ADMIN)
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 
@@ -193,14 +180,5 @@ impl Client {
 
     pub fn result(&self, id: &RunId) -> RunResult {
         RunResult::parse(self.get(&format!("runs/{id}/result")).text().as_bytes()).unwrap()
-    }
-}
-
-#[track_caller]
-pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "it never came to pass");
-        std::thread::sleep(Duration::from_millis(20));
     }
 }

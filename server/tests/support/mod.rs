@@ -7,4 +7,4 @@ pub mod stress;
 
 pub use agent::{Agent, Attempt};
 pub use data::{PATCH, SPEC, finished, result, round};
-pub use farm::{ADMIN, Answer, Client, Farm, Server, Store, eventually};
+pub use farm::{ADMIN, Answer, Client, Farm, Server, Store};
