@@ -29,6 +29,14 @@ pub fn http(timeout: Duration) -> ureq::Agent {
         .new_agent()
 }
 
+/// The server and the run of a run's page, or of any address below it.
+pub fn split_page(url: &str) -> Result<(&str, RunId)> {
+    let not_a_run = || bad_input(format!("{url} is not a run's address, which ends in /runs/ID"));
+    let (address, rest) = url.rsplit_once("/runs/").ok_or_else(not_a_run)?;
+    let run = rest.split(['/', '?', '#']).next().and_then(|id| id.parse().ok());
+    Ok((address.trim_end_matches("/api/v1"), run.ok_or_else(not_a_run)?))
+}
+
 #[derive(Clone)]
 pub struct Client {
     address: String,
@@ -112,17 +120,10 @@ impl Client {
         }
     }
 
-    /// The result behind a run's page, or any address below it.
+    /// The result behind a run's page.
     pub fn result_at(url: &str) -> Result<Vec<u8>> {
-        let not_a_run =
-            || bad_input(format!("{url} is not a run's address, which ends in /runs/ID"));
-        let (address, rest) = url.rsplit_once("/runs/").ok_or_else(not_a_run)?;
-        let run: RunId = rest
-            .split(['/', '?', '#'])
-            .next()
-            .and_then(|id| id.parse().ok())
-            .ok_or_else(not_a_run)?;
-        Ok(Self::new(address.trim_end_matches("/api/v1"))?.get(&format!("/runs/{run}/result"))?)
+        let (address, run) = split_page(url)?;
+        Ok(Self::new(address)?.get(&format!("/runs/{run}/result"))?)
     }
 
     pub fn get(&self, route: &str) -> Result<Vec<u8>, Unanswered> {

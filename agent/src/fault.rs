@@ -38,7 +38,11 @@ pub fn is_the_hosts(error: &anyhow::Error) -> bool {
 
 /// The error as data: its first line is the cause, and further lines join the log.
 pub fn failure(error: &anyhow::Error) -> Failure {
-    let message = format!("{error:#}");
+    // Where an interrupt struck does not matter.
+    let message = match error.downcast_ref() {
+        Some(cancelled @ Fault::Cancelled) => cancelled.to_string(),
+        _ => format!("{error:#}"),
+    };
     let (cause, rest) = message.split_once('\n').unwrap_or((&message, ""));
     let log = match error.downcast_ref() {
         Some(Fault::Logged(failure)) => failure.log.as_str(),

@@ -200,6 +200,18 @@ fn cancelling_and_the_time_limit_stop_a_run_and_free_its_agent() {
 }
 
 #[test]
+fn a_run_that_no_agent_matches_says_so_and_can_be_withdrawn() {
+    let farm = Farm::start();
+    let _worker = farm.worker("--name alpha --label nvme");
+    eventually("the agent", || farm.server.get("/api/v1/agents").contains("alpha").then_some(()));
+    let queued = farm.submit(&format!("{BRIEF} --label nvmee")).exits(0).says("alpha [nvme]");
+    let run = queued.stdout.trim();
+    let mut cancel = farm.project.agent(&format!("cancel {}/runs/{run}", farm.server.url));
+    Ran::of(cancel.env("PATCHBENCH_TOKEN", &farm.user)).exits(0).says("is cancelled");
+    assert_eq!(farm.view(run).state, RunState::Cancelled);
+}
+
+#[test]
 fn a_failed_build_is_a_result_and_a_foreign_source_is_declined() {
     let farm = Farm::start();
     let _worker = farm.worker("");

@@ -29,7 +29,9 @@ fn file(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
     let mut content = Vec::new();
     let read = std::fs::File::open(path)
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut content));
-    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? {
+    match read.map_err(|error| {
+        format!("cannot read {}: {error}{}", path.display(), suggestion(path).unwrap_or_default())
+    })? {
         length if length > limit => Err(format!(
             "{} is larger than the limit of {}; check that it is the right file",
             path.display(),
@@ -37,6 +39,16 @@ fn file(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
         )),
         _ => Ok(content),
     }
+}
+
+/// For a file that is missing, the one beside it with the most similar name.
+fn suggestion(path: &Path) -> Option<String> {
+    let name = path.file_name().filter(|_| !path.exists())?.to_str()?;
+    let beside = Path::new(".").join(path).parent()?.read_dir().ok()?;
+    let names: Vec<_> =
+        beside.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    let nearest = patchbench_intake::nearest(name, names.iter().map(String::as_str))?;
+    Some(format!("; did you mean {nearest}?"))
 }
 
 fn folder(root: &Path) -> Result<Files, String> {

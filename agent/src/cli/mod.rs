@@ -1,7 +1,9 @@
 //! The command line. Results go to standard output, all else to standard error.
 
 mod base;
+mod cancel;
 mod check;
+mod completions;
 mod disk;
 mod doctor;
 mod init;
@@ -15,7 +17,7 @@ mod work;
 
 use crate::fault;
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -52,6 +54,8 @@ enum Command {
     Push(push::Args),
     /// Queue a run on a server
     Submit(Box<submit::Args>),
+    /// Cancel a queued or running run on a server
+    Cancel(cancel::Args),
     /// Take a server's queued runs until stopped
     Work(work::Args),
     /// Say what on this host would block or disturb a run, and the fix
@@ -79,11 +83,12 @@ pub fn main() -> ExitCode {
         Command::Report(args) => report::main(&args),
         Command::Push(args) => push::main(&args),
         Command::Submit(args) => submit::main(&args),
+        Command::Cancel(args) => cancel::main(&args),
         Command::Work(args) => work::main(&args),
         Command::Doctor => doctor::main(),
         Command::Workloads => init::list_workloads(),
         Command::Init(args) => init::main(&args),
-        Command::Completions { shell } => completions(shell),
+        Command::Completions { shell } => completions::main(shell),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
 }
@@ -92,12 +97,6 @@ fn complain(error: &anyhow::Error) -> Exit {
     let failure = fault::failure(error);
     terminal::say(format!("error: {}\n{}", failure.cause, failure.log).trim_end());
     if fault::is_bad_input(error) { Exit::BadInput } else { Exit::Failed }
-}
-
-fn completions(shell: clap_complete::Shell) -> Result<Exit> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "agent", &mut script);
-    print(&String::from_utf8_lossy(&script))
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -25,7 +25,8 @@ pub fn main(args: &Args) -> Result<Exit> {
 /// Prints and returns the address of the run's page.
 pub fn push(client: &Client, result: &RunResult, path: &Path) -> Result<String> {
     let pushed = client.push(result).with_context(|| {
-        format!("not uploaded (to try again: agent push {})", run::quoted(&path.to_string_lossy()))
+        let [path, server] = [&path.to_string_lossy(), client.address()].map(run::quoted);
+        format!("not uploaded (to try again: agent push {path} --server {server})")
     })?;
     let page = client.page(&pushed.id);
     say(&page);

@@ -1,6 +1,6 @@
 //! `agent report`, and the flags that `agent run` shares with it.
 
-use super::terminal::say;
+use super::terminal::{self, say};
 use super::{Exit, disk, print};
 use crate::client::Client;
 use crate::fault::bad_input;
@@ -8,7 +8,7 @@ use crate::files;
 use anyhow::Result;
 use patchbench_intake::csv;
 use patchbench_intake::is_web;
-use patchbench_model::{Better, Percent, RunResult, limits};
+use patchbench_model::{Better, Evidence, Percent, RunResult, limits};
 use patchbench_report::{Format, Options, Report, Style, Verdict, flame};
 use std::path::{Path, PathBuf};
 
@@ -84,6 +84,12 @@ pub struct Presentation {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
+    if args.result.ends_with(".toml") {
+        return Err(bad_input(format!(
+            "{} is a spec, not a result; measure it with `agent run`",
+            args.result
+        )));
+    }
     let bytes = read(&args.result)?;
     let result = if bytes
         .strip_prefix(b"\xef\xbb\xbf")
@@ -107,6 +113,9 @@ pub fn main(args: &Args) -> Result<Exit> {
             &options,
         )?
     };
+    if args.presentation.flame_graphs.is_some() {
+        profiles(&result)?;
+    }
     let exit =
         args.presentation.show(&result, Some(args.result.clone()).filter(|name| is_web(name)))?;
     // Reporting on a failed run succeeds, unless it serves as a gate.
@@ -159,18 +168,19 @@ impl Presentation {
 
     pub fn show(&self, result: &RunResult, link: Option<String>) -> Result<Exit> {
         let report = Report::new(result, &self.options(link)).map_err(bad_input)?;
+        if self.in_reply_to.is_some() && self.format != Format::Mail {
+            say("warning: --in-reply-to does nothing without --format mail");
+        }
         print(&report.render(self.format))?;
         // The report holds them too, but a program may be reading that.
-        if matches!(self.format, Format::Csv | Format::Json)
-            || !std::io::IsTerminal::is_terminal(&std::io::stdout())
-        {
+        if matches!(self.format, Format::Csv | Format::Json) || !terminal::has_one_reader() {
             report.warnings.iter().for_each(|warning| {
                 say(&format!("warning: {} {}", warning.message, warning.remedy))
             });
         }
         if let Some(folder) = &self.flame_graphs {
             write_flame_graphs(result, self.reference.as_deref(), folder)?;
-        } else if result.evidence.iter().any(|evidence| !evidence.profile.is_empty()) {
+        } else if profiles(result).is_ok() {
             say("for the flame graphs, report with: --flame-graphs DIR");
         }
         Ok(match (self.fail_on.is_some() && report.any(Verdict::Slower), result.has_failures()) {
@@ -181,15 +191,17 @@ impl Presentation {
     }
 }
 
+fn profiles(result: &RunResult) -> Result<Vec<&Evidence>> {
+    let profiles = Vec::from_iter(result.evidence.iter().filter(|it| !it.profile.is_empty()));
+    let none = || bad_input("this run has no profiles to draw; measure with --profile");
+    Some(profiles).filter(|profiles| !profiles.is_empty()).ok_or_else(none)
+}
+
 fn write_flame_graphs(result: &RunResult, reference: Option<&str>, folder: &Path) -> Result<()> {
     let design = &result.design;
     let reference =
         design.variants.iter().position(|name| Some(name.as_str()) == reference).unwrap_or(0);
-    let profiles: Vec<_> =
-        result.evidence.iter().filter(|evidence| !evidence.profile.is_empty()).collect();
-    if profiles.is_empty() {
-        return Err(bad_input("this run has no profiles to draw; measure with --profile"));
-    }
+    let profiles = profiles(result)?;
     std::fs::create_dir_all(folder)?;
     let write = |title: &str, svg: String| {
         let name: String = title

@@ -4,7 +4,7 @@ use super::disk::{self, Disk};
 use crate::fault::bad_input;
 use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
-use patchbench_model::spec::{BaseSpec, VariantSpec, WorkloadSpec};
+use patchbench_model::spec::{BaseSpec, InitSpec, VariantSpec, WorkloadSpec};
 use patchbench_model::value::List;
 use patchbench_model::{Layouts, Mode, Percent, Plan, Span, Spec, Value, limits};
 use std::path::{Path, PathBuf};
@@ -134,6 +134,9 @@ impl Request {
             Some(path) => Ok(Some(path.clone())),
             None if self.base.is_some() => Ok(None),
             None if Path::new(DEFAULT_SPEC).exists() => Ok(Some(DEFAULT_SPEC.into())),
+            None if !self.patch.is_empty() || !self.branch.is_empty() => Err(bad_input(
+                "there is no bench.toml here to name the base; add --base, as in --base 18",
+            )),
             None => Err(bad_input(
                 "there is no bench.toml here; write one with `agent init`, or try: agent run --base 18 --patch FILE --workload copy",
             )),
@@ -173,17 +176,14 @@ impl Request {
             }
         }
         let mut workloads = self.workload.clone();
-        for name in workloads
-            .iter_mut()
-            .filter(|name| name.contains(['.', '/']) && Path::new(name).is_file())
-        {
-            let script = flag_path(name);
-            *name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into();
-            spec.workloads.push(WorkloadSpec {
-                name: Some(name.clone()),
-                script: Some(script),
-                ..Default::default()
-            });
+        for name in &mut workloads {
+            let is_named = spec.workloads.iter().any(|own| own.name.as_ref() == Some(name));
+            let is_file = name.contains(['.', '/']) && Path::new(name).is_file();
+            if is_file || (!is_named && (name.contains('/') || name.ends_with(".sql"))) {
+                let workload = script_workload(name, flag_path(name))?;
+                *name = workload.name.clone().unwrap_or_default();
+                spec.workloads.push(workload);
+            }
         }
         spec.title = self.title.clone().or(spec.title.take());
         spec.thread = self.thread.clone().map(Value::Text).or(spec.thread.take());
@@ -219,4 +219,19 @@ impl Request {
             }
         }
     }
+}
+
+/// A script that names pgbench's tables gets them, with their size as an axis.
+fn script_workload(path: &str, script: String) -> Result<WorkloadSpec> {
+    let text = intake::text::decode(path, &disk::read(Path::new(path), limits::SCRIPT_BYTES)?)?
+        .to_lowercase();
+    let name = Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into();
+    let mut workload =
+        WorkloadSpec { name: Some(name), script: Some(script), ..Default::default() };
+    let tables = ["pgbench_accounts", "pgbench_branches", "pgbench_history", "pgbench_tellers"];
+    if tables.iter().any(|table| text.contains(table)) {
+        workload.init = Some(InitSpec { scale: Value::Text("{scale}".into()) });
+        workload.axes.insert("scale".into(), List(vec![Value::Int(1)]));
+    }
+    Ok(workload)
 }

@@ -12,7 +12,7 @@ use crate::{files, runner, source};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use patchbench_model::{Event, RunId, RunResult, Status, limits};
+use patchbench_model::{Event, Outcome, RunId, RunResult, Status, limits};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -73,6 +73,10 @@ pub fn main(args: &Args) -> Result<Exit> {
     };
     let errors = [outcome.err(), saved.err(), pushed.err()];
     let exits: Vec<_> = errors.iter().flatten().map(complain).collect();
+    let mut outcomes = result.trials.iter().map(|trial| &trial.outcome);
+    if let Some(Outcome::Failed(failure)) = outcomes.find(|it| matches!(it, Outcome::Failed(_))) {
+        say(&format!("error: a trial failed: {}", failure.cause));
+    }
     if !result.trials.is_empty() {
         say(&format!("to see it again: agent report {}", quoted(&path.to_string_lossy())));
     }

@@ -7,10 +7,13 @@ use super::{Exit, print};
 use crate::client::Client;
 use crate::fault::bad_input;
 use anyhow::Result;
-use patchbench_model::farm::{Consequence, RunState, RunView, Scheduled};
+use patchbench_model::farm::{
+    AgentPage, AgentView, Consequence, RunState, RunView, Scheduled, agent_matches,
+};
 use patchbench_model::spec::QueueSpec;
 use patchbench_model::value::List;
-use patchbench_model::{Files, Progress, RunId, RunResult, Span};
+use patchbench_model::words::shortened;
+use patchbench_model::{Files, Progress, RunId, RunResult, Span, limits};
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -64,7 +67,11 @@ pub fn main(args: &Args) -> Result<Exit> {
         if error.consequence == Consequence::Drop { bad_input(error) } else { error.into() }
     })?)?;
     let runs = if scheduled.ids.is_empty() { vec![scheduled.id] } else { scheduled.ids };
-    runs.iter().for_each(|run| say(&client.page(run)));
+    for run in &runs {
+        say(&client.page(run));
+        // The run is queued whether or not this advice can be had.
+        let _ = warn_if_unmatched(&client, run);
+    }
     if !args.wait {
         return print(&runs.iter().map(|run| format!("{run}\n")).collect::<String>());
     }
@@ -73,6 +80,30 @@ pub fn main(args: &Args) -> Result<Exit> {
         exit = exit.max(show_when_ended(&client, run, &args.presentation)?);
     }
     Ok(exit)
+}
+
+fn warn_if_unmatched(client: &Client, run: &RunId) -> Result<()> {
+    let view: RunView = client.parse(&client.get(&format!("/runs/{run}"))?)?;
+    let AgentPage { agents, next } =
+        client.parse(&client.get(&format!("/agents?limit={}", limits::PAGE_ITEMS))?)?;
+    let wanted = (&view.labels[..], view.target.as_deref());
+    let matches = |it: &AgentView| agent_matches(wanted, [&it.name, &it.host.name], &it.labels);
+    if next.is_none() && !agents.iter().any(matches) {
+        let describe = |it: &AgentView| format!("{} [{}]", it.name, it.labels.join(", "));
+        let known = match &agents[..] {
+            [] => "none has connected".into(),
+            _ => format!(
+                "with their labels, there are {}",
+                Vec::from_iter(agents.iter().map(describe)).join(", ")
+            ),
+        };
+        say(&format!(
+            "warning: no agent matches, so the run waits for one; {}. To withdraw it: agent cancel {}",
+            shortened(&known, 500),
+            client.page(run)
+        ));
+    }
+    Ok(())
 }
 
 fn multipart(boundary: &str, spec: &str, files: &Files) -> Vec<u8> {
@@ -90,6 +121,7 @@ fn multipart(boundary: &str, spec: &str, files: &Files) -> Vec<u8> {
 }
 
 fn show_when_ended(client: &Client, run: &RunId, presentation: &Presentation) -> Result<Exit> {
+    say(&format!("Ctrl-C only stops waiting. To stop the run: agent cancel {}", client.page(run)));
     let view = wait(client, run)?;
     if view.state != RunState::Done {
         say(&format!(

@@ -7,7 +7,8 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use patchbench_model::Progress;
 use patchbench_model::words::rough_time;
-use std::io::Write;
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -34,7 +35,14 @@ pub fn observer() -> Arc<dyn Observer> {
 
 /// Patches and servers write some of this, so their control characters stay out of the terminal.
 pub fn say(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+    let _ = writeln!(stderr(), "{}", printable(text));
+}
+
+/// Whether standard output and standard error end up before the same eyes.
+pub fn has_one_reader() -> bool {
+    let identity =
+        |stream: BorrowedFd| rustix::fs::fstat(stream).ok().map(|it| (it.st_dev, it.st_ino));
+    stdout().is_terminal() || identity(stdout().as_fd()) == identity(stderr().as_fd())
 }
 
 pub fn printable(text: &str) -> String {

@@ -224,6 +224,14 @@ impl<'a> Cluster<'a> {
             ),
             None => failure.cause,
         };
+        // Its start and our own hanging up explain nothing.
+        let since_start =
+            log.split_once("ready to accept connections\n").map_or(&*log, |(_, rest)| rest);
+        let is_ours = |line: &str| {
+            line.contains("connection to client lost")
+                || line.contains("could not send data to client")
+        };
+        let log: String = since_start.split_inclusive('\n').filter(|line| !is_ours(line)).collect();
         Failure { cause, log: format!("{}\n{}", failure.log, excerpt(&log)).trim().into() }
     }
 }

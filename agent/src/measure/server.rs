@@ -65,7 +65,11 @@ impl<'a> Server<'a> {
     /// Why nothing measured on it counts, if anything went wrong with it or its background sessions.
     pub fn failure(&mut self) -> Option<Failure> {
         self.attempt(Self::check_alive);
-        self.error.as_ref().map(|error| self.cluster.explain(error))
+        let mut failure = self.cluster.explain(self.error.as_ref()?);
+        if failure.cause.contains("relation \"pgbench_") && self.job.work.scale.is_none() {
+            failure.cause += "; to load pgbench's tables, give the workload init = { scale = 1 }";
+        }
+        Some(failure)
     }
 
     pub fn reset(&mut self) {

@@ -9,7 +9,7 @@ fn help_version_and_completions() {
     let project = Project::new();
     project.run("--help").exits(0).prints("Examples:");
     project.run("--version").exits(0).prints(env!("CARGO_PKG_VERSION"));
-    project.run("completions bash").exits(0).prints("--variant");
+    project.run("completions bash").exits(0).prints("--variant").prints("paired isolated");
     project.run("run").exits(2).says("agent init");
     project.run("doctor").exits(0).prints("governor").prints("perf").prints("open files");
 }
@@ -67,4 +67,25 @@ fn a_shell_loop_s_csv_is_reported() {
         .run("report r.json")
         .exits(2)
         .says("upgrade");
+}
+
+#[test]
+fn common_slips_name_their_fix() {
+    let project = Project::prebuilt(
+        "[variants.twin]\n[[workloads]]\nscript = 'lookup.sql'\naxes = { row = [100] }",
+    );
+    project.write("lookup.sql", "SELECT :rows::int;");
+    project.write(
+        "open.toml",
+        "[base]\nsettings = { work_mem = '8MB'\n\n[[workloads]]\nuse = 'copy'\n",
+    );
+    for (command, fix) in [
+        ("check", "did you mean `rows`?"),
+        ("check --workload lokup.sql", "did you mean lookup.sql?"),
+        ("check open.toml", "open.toml:2: the `{`"),
+        ("report bench.toml", "`agent run`"),
+    ] {
+        project.run(command).exits(2).says(fix);
+    }
+    Project::new().run("check --patch fix.patch").exits(2).says("add --base");
 }

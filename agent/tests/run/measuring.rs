@@ -124,6 +124,19 @@ fn background_sessions_are_open_before_the_untimed_step() {
 }
 
 #[test]
+fn a_script_on_pgbench_s_tables_gets_them_or_is_told_how() {
+    let project = Project::prebuilt(TWIN_ON_A_SCRIPT);
+    project.write("q.sql", "SELECT 1 / (count(*) = 2)::int FROM pgbench_branches;");
+    project.run("run --workload q.sql --axis scale=2").exits(0);
+    let failed = project.run("run").exits(1).says("init = { scale = 1 }");
+    let text = failed
+        .prints("twin failed along with the reference")
+        .prints("- base and twin on mine")
+        .stdout;
+    assert!(!text.contains("ready to accept"), "{text}");
+}
+
+#[test]
 fn a_shell_escape_goes_to_pgbench() {
     let project = Project::prebuilt(TWIN_ON_A_SCRIPT);
     let report = project

@@ -177,7 +177,8 @@ impl Server {
     pub fn serve(&mut self, arguments: &[&str]) {
         self.kill();
         let listen = ["serve", "--listen", self.url.trim_start_matches("http://")];
-        let (process, url) = Running::serve(self.command(&listen).args(arguments).stderr(Stdio::null()));
+        let (process, url) =
+            Running::serve(self.command(&listen).args(arguments).stderr(Stdio::null()));
         (self.process, self.url) = (Some(process), url);
     }
 

@@ -15,4 +15,5 @@ mod validate;
 pub use error::Error;
 pub use plan::{Selection, patch_files, plan, thread, unplan};
 pub use reader::{Entry, Reader};
+pub use suggest::nearest;
 pub use validate::{check_queueable, is_web, validate};

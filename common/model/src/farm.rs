@@ -292,6 +292,17 @@ pub struct AgentView {
     pub noise_floor: Option<f64>,
 }
 
+/// Whether an agent has all of a run's labels, and is its target by name or by host.
+pub fn agent_matches(
+    wanted: (&[String], Option<&str>),
+    names: [&str; 2],
+    labels: &[String],
+) -> bool {
+    let (wanted_labels, target) = wanted;
+    wanted_labels.iter().all(|label| labels.contains(label))
+        && target.is_none_or(|target| names.contains(&target))
+}
+
 /// By name. The query takes `cursor` and `limit`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentPage {

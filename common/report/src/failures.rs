@@ -6,6 +6,7 @@ use crate::view::FailureNote;
 use crate::words::{grouped, listed, place_named};
 use patchbench_model::words::{counted, shortened};
 use patchbench_model::{Failure, Outcome, RunResult, Status, Trial};
+use std::collections::BTreeSet;
 
 const MOST_CAUSES: usize = 12;
 const LOG_LINES: usize = 15;
@@ -22,9 +23,16 @@ pub(crate) fn list(result: &RunResult, metric: Option<&str>) -> Vec<FailureNote>
         let (cause, log) = cause_of(result, trial, metric)?;
         Some(((trial.variant, cause), (trial, log)))
     });
-    let causes = grouped(failed);
+    // Variants that fail alike in the same cells share one note.
+    let by_cells = grouped(failed).into_iter().map(|((_, cause), trials)| {
+        ((cause, BTreeSet::from_iter(trials.iter().map(|(trial, _)| trial.cell))), trials)
+    });
+    let causes: Vec<_> = grouped(by_cells)
+        .into_iter()
+        .map(|((cause, _), trials)| (cause, trials.concat()))
+        .collect();
     let place = |trial: &Trial| (Some(trial.cell), Some(trial.variant));
-    for ((_, cause), trials) in causes.iter().take(MOST_CAUSES) {
+    for (cause, trials) in causes.iter().take(MOST_CAUSES) {
         let subject = place_named(design, trials.iter().map(|(trial, _)| place(trial)));
         notes.push(note(subject, cause, trials[0].1));
     }

@@ -86,7 +86,10 @@ fn base(result: &RunResult, plan: &Plan) -> String {
     };
     let own = additions(&plan.variants[0], &Variant::default(), build, None);
     let parts = build.map(version).into_iter().chain([source]).chain(own);
-    format!("{}: {}", result.design.variants[0], joined(parts))
+    match &result.design.variants[0] {
+        name if build.is_some_and(|build| build.version == *name) => joined(parts),
+        name => format!("{name}: {}", joined(parts)),
+    }
 }
 
 fn variant(comparer: &Comparer, plan: &Plan, index: usize) -> String {
@@ -104,7 +107,15 @@ fn variant(comparer: &Comparer, plan: &Plan, index: usize) -> String {
     }
     parts.extend(additions(variant, &plan.variants[parent], build, parent_build));
     match parts.is_empty() {
-        true => format!("{name}: {} with other flags or settings", result.design.variants[parent]),
+        true => {
+            let differs =
+                match (variant.settings != plan.variants[parent].settings, build != parent_build) {
+                    (true, false) => "settings",
+                    (false, true) => "flags",
+                    _ => "flags or settings",
+                };
+            format!("{name}: {} with other {differs}", result.design.variants[parent])
+        }
         false if parent > 0 => {
             format!("{name}: {} and {}", result.design.variants[parent], joined(parts))
         }
@@ -246,7 +257,7 @@ fn pinning(result: &RunResult) -> Vec<String> {
         result.settings.iter().filter(|it| it.shared_cpu.is_some()).map(|it| it.cell).collect();
     let chosen = (!shared.is_empty()).then(|| {
         let cells = cells_named(&result.design, &shared, 20);
-        format!("the client and its backend to one CPU: {cells}")
+        format!("the client and its backend share one CPU in {cells}")
     });
     asked.chain(chosen).collect()
 }

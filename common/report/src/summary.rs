@@ -82,11 +82,14 @@ enum Outcome {
     Noise,
     TooFewRounds,
     ReferenceFailed,
+    BothFailed,
     NotMeasured,
 }
 
 fn outcome(cell: &CellComparison, comparison: &Comparison) -> Outcome {
-    if cell.base.failed && !comparison.measurement.failed {
+    if cell.base.failed && comparison.measurement.failed {
+        Outcome::BothFailed
+    } else if cell.base.failed {
         Outcome::ReferenceFailed
     } else if comparison.control && comparison.differs() {
         Outcome::Noise
@@ -115,6 +118,7 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
         (Outcome::Noise, "differs by noise".into()),
         (Outcome::TooFewRounds, "has too few rounds for a verdict".into()),
         (Outcome::Judged(Verdict::Failed), "failed".into()),
+        (Outcome::BothFailed, "failed along with the reference".into()),
         (Outcome::ReferenceFailed, "has only a failed reference".into()),
         (Outcome::NotMeasured, "was not measured".into()),
     ];

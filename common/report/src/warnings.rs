@@ -53,9 +53,12 @@ pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) ->
             few && it.ratio.is_some() && it.verdict == Verdict::Unclear
         }),
         "There are too few rounds to tell an effect from noise",
-        &format!(
-            "Measure at least {ENOUGH_ROUNDS} rounds: raise the rounds or the budget, or run fewer cells."
-        ),
+        &match result.plan {
+            Some(_) => format!(
+                "Measure at least {ENOUGH_ROUNDS} rounds: raise the rounds or the budget, or run fewer cells."
+            ),
+            None => format!("Measure at least {ENOUGH_ROUNDS} rounds."),
+        },
     );
     warn(
         WarningKind::UnmatchedRounds,

@@ -16,7 +16,7 @@ mod tests;
 pub mod watch;
 
 use jiff::Timestamp;
-use patchbench_model::farm::{Order, Release, RunState};
+use patchbench_model::farm::{Order, Release, RunState, agent_matches};
 use patchbench_model::{RunId, Span, Status};
 use serde::{Deserialize, Serialize};
 
@@ -44,8 +44,7 @@ pub struct Wants {
 
 impl Wants {
     pub fn admits(&self, agent: &str, host: &str, labels: &[String]) -> bool {
-        self.labels.iter().all(|label| labels.contains(label))
-            && self.target.as_deref().is_none_or(|target| target == agent || target == host)
+        agent_matches((&self.labels, self.target.as_deref()), [agent, host], labels)
             && !self.declined_by.iter().any(|name| name == agent)
     }
 }

@@ -1,7 +1,7 @@
 use crate::support::{Agent, Farm, Store, finished, round};
-use patchbench_testkit::eventually;
 use patchbench_model::Status;
 use patchbench_model::farm::{Order, RunState, Standing};
+use patchbench_testkit::eventually;
 use std::thread::sleep;
 use std::time::Duration;
 

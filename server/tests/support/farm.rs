@@ -65,8 +65,8 @@ impl Farm {
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0"]);
         let (process, url) = Running::serve(command.args(flags).stderr(log));
-Server { process, url }
-}
+        Server { process, url }
+    }
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.path("log")).unwrap()

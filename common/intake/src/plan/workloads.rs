@@ -8,6 +8,7 @@ use patchbench_model::spec::{InitSpec, WorkloadSpec};
 use patchbench_model::value::List;
 use patchbench_model::{Files, Spec, Value, Workload, builtin};
 use serde_json::{Map, Value as Json};
+use std::collections::BTreeSet;
 
 /// The keys that say what is timed. Giving one replaces all of a built-in's.
 const TIMED_KEYS: [&str; 4] = ["script", "scripts", "statement", "query"];
@@ -29,7 +30,7 @@ pub fn workloads(
         }
         if !is_known {
             let axes = drafts.iter().flat_map(|(_, _, workload)| workload.spec.axes.keys());
-            let axes: std::collections::BTreeSet<_> = axes.map(String::as_str).collect();
+            let axes: BTreeSet<_> = axes.map(String::as_str).collect();
             return Err(Error::new(suggest::unknown("axis", axis, axes)));
         }
     }
@@ -169,6 +170,7 @@ fn check_axes_matter(workload: &Workload) -> Result<(), Error> {
     let spec = &workload.spec;
     let keys = Json::Object(set_keys(spec)).to_string();
     let builtin = spec.builtin.as_deref().and_then(builtin::get);
+    let undefined = undefined_variables(workload);
     for axis in spec.axes.keys() {
         let is_in_script = |script: &str| {
             script.match_indices(axis.as_str()).any(|(at, _)| {
@@ -190,7 +192,10 @@ fn check_axes_matter(workload: &Workload) -> Result<(), Error> {
                 continue;
             }
             suggest::unknown("axis", axis, builtin.spec.axes.keys().map(String::as_str))
-        } else if let Some(meant) = suggest::nearest(axis, ["clients", "protocol"]) {
+        } else if let Some(meant) = suggest::nearest(
+            axis,
+            undefined.iter().map(String::as_str).chain(["clients", "protocol"]),
+        ) {
             format!("nothing uses the axis `{axis}`; did you mean `{meant}`?")
         } else if axis == "threads" {
             "nothing uses the axis `threads`; add threads = \"{threads}\"".to_owned()
@@ -200,4 +205,19 @@ fn check_axes_matter(workload: &Workload) -> Result<(), Error> {
         return Err(Error::new(message).at_key(format!("axes.{axis}")));
     }
     Ok(())
+}
+
+/// The scripts' `:names` that no axis has and that stand nowhere else, so that no `\set` or `\gset` can define them.
+fn undefined_variables(workload: &Workload) -> Vec<String> {
+    const AUTOMATIC: [&str; 4] = ["scale", "client_id", "default_seed", "random_seed"];
+    let spec = &workload.spec;
+    let scripts = workload.files.iter().filter(|(name, _)| !spec.files.contains(name));
+    let texts: Vec<_> = scripts.map(|(_, file)| file.text()).collect();
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    let words: BTreeSet<_> = texts.iter().flat_map(|text| text.split(|c| !is_in_word(c))).collect();
+    let names = words.iter().filter_map(|word| word.strip_prefix(':')?.split(':').next());
+    let is_defined = |name: &&str| {
+        words.contains(name) || AUTOMATIC.contains(name) || spec.axes.contains_key(*name)
+    };
+    names.filter(|name| name.len() > 2 && !is_defined(name)).map(str::to_owned).collect()
 }

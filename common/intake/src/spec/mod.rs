@@ -67,6 +67,21 @@ fn offset_of(value: &DeValue, key: &str) -> Option<usize> {
 fn syntax(source: &str, error: &toml::de::Error) -> Error {
     let Some(span) = error.span() else { return Error::new(error.message()) };
     let number = text::line_at(source.as_bytes(), span.start.min(source.trim_end().len()));
+    let is_unclosed = |line: &&str| {
+        !line.trim_start().starts_with('#') && line.matches('{').count() > line.matches('}').count()
+    };
+    let before = Vec::from_iter(source.lines().take(number - 1));
+    let [opened, closed] = ['{', '}']
+        .map(|brace| before.iter().map(|line| line.matches(brace).count()).sum::<usize>());
+    // An inline table may span lines, so the parser notices only at the next table's header.
+    if opened > closed
+        && source.lines().nth(number - 1).is_some_and(|line| line.starts_with('['))
+        && let Some(index) = before.iter().rposition(is_unclosed)
+    {
+        let message =
+            format!("the `{{` in `{}` is never closed; add `}}`", text::one_line(before[index]));
+        return Error::new(message).at_line(index + 1);
+    }
     let line = text::one_line(source.lines().nth(number - 1).unwrap_or(""));
     let hint = if line.starts_with('>') {
         "; remove the `>` that a mail put before each line"
