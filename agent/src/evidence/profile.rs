@@ -6,14 +6,17 @@ use crate::context::Context;
 use crate::files;
 use crate::host::process::Process;
 use crate::host::tools;
-use crate::launcher::{Launch, error_line};
+use crate::launcher::Launch;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 const SECONDS: &str = "2";
 const DATA: &str = "perf.data";
+/// Made by perf's child, which starts only once perf has attached.
+const ATTACHED: &str = "attached";
 
 /// perf uses the software clock by itself where there are no counters.
 fn perf_record<'a>(context: &'a Context, folder: &Path) -> Launch<'a> {
@@ -22,6 +25,10 @@ fn perf_record<'a>(context: &'a Context, folder: &Path) -> Launch<'a> {
         "--no-buildid",
         "--no-buildid-cache",
         "--freq=499",
+        // An optimised build keeps no frame pointers.
+        "--call-graph=dwarf,16384",
+        // An ordinary user may not have the kernel's.
+        "--user-callchains",
         "--output",
         DATA,
     ])
@@ -55,14 +62,17 @@ pub fn record(
     let folder = tempfile::Builder::new()
         .permissions(std::fs::Permissions::from_mode(0o755))
         .tempdir_in(context.scratch.root())?;
-    let working = processes
+    // perf gives up if a process has gone before it attaches, so it is given only lasting ones.
+    let lasting = processes
         .iter()
-        .filter(|process| !matches!(Role::of(**process), Role::Holder | Role::Monitor));
-    let pids = working.map(|process| process.0.to_string()).collect::<Vec<_>>().join(",");
-    // An optimised build keeps no frame pointers.
+        .filter(|process| matches!(Role::of(**process), Role::Client | Role::Service));
+    let pids = lasting.map(|process| process.0.to_string()).collect::<Vec<_>>().join(",");
     let mut perf = perf_record(context, folder.path())
-        .args(["--call-graph=dwarf,16384", "--pid", &pids, "--", "sleep", SECONDS])
+        .args(["--pid", &pids, "--", "sh", "-c", &format!(": >{ATTACHED}; sleep {SECONDS}")])
         .spawn()?;
+    while !perf.has_exited() && !folder.path().join(ATTACHED).exists() {
+        context.cancel.sleep(Duration::from_millis(5))?;
+    }
     while !perf.has_exited() {
         context.cancel.check()?;
         keep_busy();
@@ -70,7 +80,9 @@ pub fn record(
     if !perf.wait(None)?.is_some_and(|status| status.success()) {
         // Its error names the fix, where the host is at fault.
         try_perf(context)?;
-        bail!("perf failed: {}", error_line(&perf.output_from(0)).unwrap_or_default());
+        let output = perf.output_from(0);
+        let beginning = Vec::from_iter(output.lines().filter(|line| !line.is_empty()).take(2));
+        bail!("perf failed: {}", beginning.join(" "));
     }
 
     files::open(&folder.path().join(DATA))?

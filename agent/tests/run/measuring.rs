@@ -130,7 +130,7 @@ fn a_script_on_pgbench_s_tables_gets_them_or_is_told_how() {
     project.run("run --workload q.sql --axis scale=2").exits(0);
     let failed = project.run("run").exits(1).says("init = { scale = 1 }");
     let text = failed
-        .prints("twin failed along with the reference")
+        .prints("twin, an identical build, failed along with the reference")
         .prints("- base and twin on mine")
         .stdout;
     assert!(!text.contains("ready to accept"), "{text}");
