@@ -43,7 +43,7 @@ pub enum Command {
     /// Create, list and revoke tokens, also while the server runs
     #[command(subcommand)]
     Token(TokenCommand),
-    /// Write everything stored to a file, also while the server runs
+    /// Write everything stored to a file, replacing an earlier one, also while the server runs
     Export { file: PathBuf },
     /// Add everything from an exported file, to either kind of store
     Import { file: PathBuf },

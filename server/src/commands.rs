@@ -49,9 +49,13 @@ async fn run(Cli { command, place }: Cli) -> Result<()> {
             eprintln!("Revoked {name}.");
         }
         Command::Export { file } => {
+            let replaces = file.exists();
             let runs = backup::export(&*place()?.open(Purpose::Inspect).await?, &file).await;
             let runs = runs.with_context(|| format!("cannot export to {}", file.display()))?;
             eprintln!("Runs exported: {runs}");
+            if replaces {
+                eprintln!("Replaced the earlier {}.", file.display());
+            }
         }
         Command::Import { file } => {
             let runs = backup::import(&*place()?.open(Purpose::Add).await?, &file).await;

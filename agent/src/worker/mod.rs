@@ -50,6 +50,13 @@ impl Worker {
         Ok(())
     }
 
+    /// Names what a run has to ask for to come here.
+    fn waiting(&self) -> String {
+        let labels = self.labels.iter().map(|label| format!(", label {label}"));
+        let (address, labels) = (self.client.address(), String::from_iter(labels));
+        format!("waiting for runs from {address}, as agent {}{labels}", self.name)
+    }
+
     /// Asks until there is work, or the agent shuts down.
     fn claim(&self, nonce: &str) -> Result<Option<Assignment>> {
         let host = crate::host::describe();
@@ -66,9 +73,7 @@ impl Worker {
         loop {
             let (news, pause) = match self.client.call("/claims", &claim) {
                 Ok(Some(assignment)) => return Ok(Some(assignment)),
-                Ok(None) => {
-                    (format!("waiting for runs from {}", self.client.address()), CLAIM_INTERVAL)
-                }
+                Ok(None) => (self.waiting(), CLAIM_INTERVAL),
                 Err(error) if error.consequence == Consequence::Retry => {
                     (format!("{error}; trying on"), error.retry_after.unwrap_or(CLAIM_INTERVAL))
                 }

@@ -152,7 +152,7 @@ fn wording(kind: FindingKind) -> (&'static str, &'static str) {
         ),
         FindingKind::OtherLoad => (
             "Other processes used the host during the run",
-            "Stop them and repeat the run; `agent doctor` checks the host.",
+            "Stop them and repeat the run; 'agent doctor' checks the host.",
         ),
         FindingKind::CheckpointInTrial => (
             "A checkpoint ran inside a trial",
@@ -188,7 +188,7 @@ fn wording(kind: FindingKind) -> (&'static str, &'static str) {
         ),
         FindingKind::EvidenceMissing => (
             "Some evidence could not be gathered",
-            "Run `agent doctor` to see what this host lacks. The timings are unaffected.",
+            "Run 'agent doctor' to see what this host lacks. The timings are unaffected.",
         ),
     }
 }

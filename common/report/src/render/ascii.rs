@@ -34,16 +34,37 @@ pub(super) fn wrap(lead: &str, text: &str) -> Vec<String> {
     lines
 }
 
-/// Keeps lines and their indentation, and breaks those that are too long.
+/// Keeps lines and their indentation, and breaks those that are too long, between words if it can.
 pub(super) fn verbatim(indent: &str, text: &str) -> Vec<String> {
-    let fold = |line: &str| {
-        let line = ascii(&line.replace('\t', "    "));
-        let pieces = pieces(line.trim_end(), WIDTH - indent.len());
-        pieces.map(|piece| format!("{indent}{piece}").trim_end().to_owned()).collect::<Vec<_>>()
-    };
-    text.lines().flat_map(fold).collect()
+    let (width, mut lines) = (WIDTH - indent.len(), Vec::new());
+    for line in text.lines().map(|line| ascii(&line.replace('\t', "    "))) {
+        let mut rest = line.trim_end();
+        while !rest.is_empty() {
+            let end = match rest.get(..=width) {
+                None => rest.len(),
+                Some(head) => head.rfind(' ').filter(|space| *space > width / 2).unwrap_or(width),
+            };
+            lines.push(format!("{indent}{}", &rest[..end]).trim_end().to_owned());
+            rest = rest[end..].trim_start();
+        }
+    }
+    lines
 }
 
 fn pieces(ascii: &str, width: usize) -> impl Iterator<Item = &str> {
     (0..ascii.len()).step_by(width).map(move |start| &ascii[start..ascii.len().min(start + width)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::verbatim;
+
+    #[test]
+    fn a_long_log_line_breaks_between_words_and_a_long_word_anywhere() {
+        let (words, word) = ("abcdefghi ".repeat(7), "x".repeat(70));
+        assert_eq!(
+            verbatim("", &format!("{words}relation\n  {word}yz")),
+            [words.trim_end(), "relation", &format!("  {word}"), "yz"]
+        );
+    }
 }
