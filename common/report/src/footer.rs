@@ -225,8 +225,10 @@ fn host(host: &Host) -> String {
 
 fn modes(result: &RunResult, tables: &[Table]) -> Vec<String> {
     let cells = tables.iter().flat_map(|table| &table.cells);
-    let groups = grouped(cells.filter_map(|cell| Some((cell.mode?, cell.cell))));
-    let line = |(mode, cells): &(Mode, Vec<usize>)| {
+    let mut groups = grouped(cells.filter_map(|cell| Some((cell.mode?, cell.cell))));
+    // The commonest comes last, and needs no list.
+    groups.sort_by_key(|(_, cells)| cells.len());
+    let line = |(place, (mode, cells)): (usize, &(Mode, Vec<usize>))| {
         let how = match mode {
             Mode::Isolated => "one server at a time",
             _ => "the variants take short turns",
@@ -238,13 +240,14 @@ fn modes(result: &RunResult, tables: &[Table]) -> Vec<String> {
         let text = format!("{mode} ({})", joined([how.into()].into_iter().chain(trial)));
         match groups.len() {
             1 => text,
+            count if place + 1 == count => format!("{text}: all other cells"),
             _ => format!(
                 "{text}: {}",
                 cells_named(&result.design, &cells.iter().copied().collect(), 20)
             ),
         }
     };
-    groups.iter().map(line).collect()
+    groups.iter().enumerate().map(line).collect()
 }
 
 fn pinning(result: &RunResult) -> Vec<String> {

@@ -1,5 +1,6 @@
+use crate::simulator::{empty_result, trial};
 use crate::support::*;
-use patchbench_model::{Check, Finding, FindingKind};
+use patchbench_model::{Check, Finding, FindingKind, Mode, Trial};
 use patchbench_report::{Format, Options, Report, flame};
 use serde_json::{Value, json};
 use std::{collections::BTreeMap, process::Command};
@@ -37,6 +38,19 @@ fn the_footer_says_what_was_measured_and_how() {
     ] {
         assert!(text.contains(expected), "{expected} in {text}");
     }
+}
+
+#[test]
+fn the_footer_names_only_the_cells_of_the_rarer_mode() {
+    let mut result = empty_result(&["base", "v1"], 3);
+    for (cell, mode) in [Mode::Paired, Mode::Isolated, Mode::Paired].into_iter().enumerate() {
+        let trial = |variant| Trial { mode: Some(mode), ..trial(0, cell, variant, 100.0) };
+        result.trials.extend([0, 1].map(trial));
+    }
+    let text = words(&report(&result));
+    let modes: Vec<_> = text.split("mode: ").skip(1).collect();
+    assert!(modes[0].starts_with("isolated") && modes[0].matches('=').count() == 1, "{text}");
+    assert!(modes[1].starts_with("paired") && modes[1].contains("all other cells"), "{text}");
 }
 
 #[test]
