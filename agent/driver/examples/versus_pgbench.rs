@@ -6,6 +6,7 @@
 use patchbench_driver::{Load, Paired, Script, Target, Turns};
 use patchbench_model::Protocol;
 use patchbench_testkit::{Postgres, USER, output_of};
+use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 use std::time::Duration;
 
 const SELECT_ONLY: &str = "\\set aid random(1, 100000 * :scale)
@@ -18,27 +19,37 @@ type Figures = [f64; 2];
 fn main() {
     let rounds =
         std::env::args().nth(1).map_or(12, |text| text.parse().expect("a number of rounds"));
-    let postgres = Postgres::start();
-    output_of(postgres.command("pgbench").args(["-i", "-q"]));
-    std::fs::write(postgres.socket_dir().join("select.sql"), SELECT_ONLY).expect("a script file");
-    print!("{}", output_of(postgres.command("pgbench").arg("--version")));
     println!(
         "Geometric means of {rounds} rounds; ratios are driver over pgbench, ± 2 standard errors.\n"
     );
     println!(
-        "| protocol | clients | threads | pgbench tps | driver tps | ratio | pgbench CPU µs | driver CPU µs | ratio |"
+        "| CPUs | protocol | clients | threads | pgbench tps | driver tps | ratio | pgbench CPU µs | driver CPU µs | ratio |"
     );
-    println!("{}|", "| --- ".repeat(9));
+    println!("{}|", "| --- ".repeat(10));
+    print_rows("all", &[(1, 1), (8, 1), (8, 2)], rounds);
+
+    // As the agent runs a lone client. The next server and both clients inherit this.
+    let mut one = CpuSet::new();
+    one.set(sched_getcpu());
+    sched_setaffinity(None, &one).expect("a CPU that this thread already runs on");
+    print_rows("one", &[(1, 1)], rounds);
+}
+
+fn print_rows(cpus: &str, clients_and_threads: &[(usize, usize)], rounds: usize) {
+    let postgres = Postgres::start();
+    output_of(postgres.command("pgbench").args(["-i", "-q"]));
+    std::fs::write(postgres.socket_dir().join("select.sql"), SELECT_ONLY).expect("a script file");
+    eprint!("{}", output_of(postgres.command("pgbench").arg("--version")));
     for protocol in [Protocol::Simple, Protocol::Prepared] {
-        for (clients, threads) in [(1, 1), (8, 1), (8, 2)] {
+        for &(clients, threads) in clients_and_threads {
             let script = Script::parse("select.sql", SELECT_ONLY).expect("a valid script");
             let load = Load { protocol, clients, threads, ..Load::of(script) };
             let mut runs = [Vec::new(), Vec::new()];
-            for side in (0..rounds).flat_map(|round: usize| [round % 2, 1 - round % 2]) {
+            for side in (0..rounds).flat_map(|round| [round % 2, 1 - round % 2]) {
                 runs[side].push([pgbench, driver][side](&postgres, &load));
             }
             let (tps, cpu) = (compare(&runs, 0, 0), compare(&runs, 1, 2));
-            println!("| {protocol} | {clients} | {threads} | {tps} | {cpu} |");
+            println!("| {cpus} | {protocol} | {clients} | {threads} | {tps} | {cpu} |");
         }
     }
 }
