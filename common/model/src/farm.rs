@@ -125,6 +125,7 @@ pub struct Assignment {
     pub started: Timestamp,
     pub spec: String,
     #[schema(value_type = Object)]
+    #[serde(deserialize_with = "Plan::read_stored")]
     pub plan: Plan,
     #[schema(value_type = Option<Object>)]
     pub pin: Option<Pin>,

@@ -4,7 +4,7 @@ use crate::blob::Blob;
 use crate::spec::{EvidenceSpec, Layouts, Mode, Settings};
 use crate::value::{Percent, Span};
 use crate::workload::Workload;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use std::{collections::BTreeMap, time::Duration};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,7 +12,8 @@ pub struct Plan {
     pub title: String,
     pub thread: Option<String>,
     pub source: Source,
-    /// The user gave the base no name and no ref, so it takes its version's once that is known.
+    /// The user gave the base no name and no ref. The plan calls it [`Plan::UNNAMED_BASE`], and the
+    /// result's design calls it by its version once that is known.
     pub name_base_by_version: bool,
     /// The base is the first.
     pub variants: Vec<Variant>,
@@ -154,6 +155,24 @@ impl Measure {
 }
 
 impl Plan {
+    pub const UNNAMED_BASE: &str = "base";
+
+    /// Reads a stored plan as it was planned. The first release wrote the base's version over its
+    /// name, which left `follows` pointing at nothing.
+    pub fn read_stored<'de, D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
+        let mut plan = Self::deserialize(stored)?;
+        if let Some(base) = plan.variants.first_mut().filter(|_| plan.name_base_by_version) {
+            base.name = Self::UNNAMED_BASE.into();
+        }
+        Ok(plan)
+    }
+
+    /// The index of the variant that lacks only the last patch of this one, under `each_patch`.
+    pub fn predecessor(&self, variant: usize) -> Option<usize> {
+        let name = self.variants.get(variant)?.follows.as_ref()?;
+        self.variants[..variant].iter().position(|earlier| earlier.name == *name)
+    }
+
     pub fn cell_count(&self) -> usize {
         self.workloads.iter().map(|workload| workload.cells().len()).sum()
     }

@@ -10,7 +10,7 @@ use crate::plan::Plan;
 use crate::provenance::{AppliedSettings, Provenance};
 use crate::sample::{Failure, Outcome, Trial};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::HashSet;
 
 /// The version of result files and journals that this release writes.
@@ -29,7 +29,8 @@ pub struct RunResult {
     pub measuring_seconds: f64,
     /// The text of `bench.toml`, where there was one.
     pub spec: Option<String>,
-    /// Absent for samples from a CSV.
+    /// No event changes it. Absent for samples from a CSV.
+    #[serde(default, deserialize_with = "read_stored_plan")]
     pub plan: Option<Plan>,
     /// Absent until the builds are ready.
     pub provenance: Option<Provenance>,
@@ -39,6 +40,12 @@ pub struct RunResult {
     pub checks: Vec<Check>,
     pub evidence: Vec<Evidence>,
     pub trials: Vec<Trial>,
+}
+
+fn read_stored_plan<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<Plan>, D::Error> {
+    #[derive(Deserialize)]
+    struct Stored(#[serde(deserialize_with = "Plan::read_stored")] Plan);
+    Ok(Option::<Stored>::deserialize(stored)?.map(|stored| stored.0))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +63,7 @@ pub enum Status {
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Built {
+        /// What reports call the base.
         base_name: String,
         provenance: Box<Provenance>,
     },
@@ -128,9 +136,6 @@ impl RunResult {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Built { base_name, provenance } => {
-                if let Some(base) = self.plan.as_mut().and_then(|plan| plan.variants.first_mut()) {
-                    base.name.clone_from(&base_name);
-                }
                 if let Some(name) = self.design.variants.first_mut() {
                     *name = base_name;
                 }

@@ -30,13 +30,8 @@ pub(crate) fn is_shown(metric: &Metric, asked: Option<&str>) -> bool {
 
 /// The consecutive variants of a series measured patch by patch, as (before, after).
 pub(crate) fn consecutive(result: &RunResult) -> Vec<(usize, usize)> {
-    let variants = result.plan.iter().flat_map(|plan| &plan.variants);
-    let index = |name: &String| result.design.variants.iter().position(|known| known == name);
-    // The base may have been renamed after its version since the plan was made.
-    let before = |name| index(name).unwrap_or(0);
-    let pairs =
-        variants.enumerate().filter_map(|(after, it)| Some((before(it.follows.as_ref()?), after)));
-    pairs.filter(|(before, after)| before != after).collect()
+    let Some(plan) = &result.plan else { return Vec::new() };
+    (0..plan.variants.len()).filter_map(|after| Some((plan.predecessor(after)?, after))).collect()
 }
 
 impl<'a> Comparer<'a> {

@@ -98,8 +98,7 @@ fn variant(comparer: &Comparer, plan: &Plan, index: usize) -> String {
     if comparer.is_control(index, 0) {
         return format!("{name}: a control, identical to the base");
     }
-    let parent =
-        plan.variants.iter().position(|it| Some(&it.name) == variant.follows.as_ref()).unwrap_or(0);
+    let parent = plan.predecessor(index).unwrap_or(0);
     let (build, parent_build) = (build_of(result, index), build_of(result, parent));
     let mut parts = Vec::new();
     if build.map(version) != parent_build.map(version) {

@@ -98,8 +98,14 @@ fn continues(later: &RunResult, earlier: &RunResult) -> bool {
         && extent(later) > extent(earlier)
         && later.started == earlier.started
         && later.design.cells == earlier.design.cells
-        // The base may get its name only once it is built.
-        && later.design.variants[1..] == earlier.design.variants[1..]
+        && planned_names(later) == planned_names(earlier)
         && host(earlier).is_none_or(|name| host(later) == Some(name))
         && later.trials.starts_with(&earlier.trials)
+}
+
+fn planned_names(result: &RunResult) -> Vec<&String> {
+    match &result.plan {
+        Some(plan) => plan.variants.iter().map(|variant| &variant.name).collect(),
+        None => result.design.variants.iter().collect(),
+    }
 }

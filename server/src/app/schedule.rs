@@ -22,6 +22,7 @@ const SPEC_NAME: &str = "bench.toml";
 pub struct Request {
     /// The text of `bench.toml`; empty for a pushed run that had none.
     pub spec: String,
+    #[serde(deserialize_with = "Plan::read_stored")]
     pub plan: Plan,
 }
 

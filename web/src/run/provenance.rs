@@ -17,7 +17,7 @@ pub fn provenance(details: &RunDetails) -> Markup {
                 @if !patched.is_empty() {
                     dt { "read the patches" }
                     dd { @for (index, variant) in patched { div {
-                        (variant.name) ":"
+                        (result.design.variants[index]) ":"
                         @for (at, patch) in variant.patches.iter().enumerate() {
                             " " a href={ (links::run(&run.id)) "/patches/" (index) "/" (at) } { (patch.name) }
                         }

@@ -32,7 +32,7 @@ pub fn plan(spec: &Spec, reader: &dyn Reader, selection: &Selection) -> Result<P
     let thread = spec.thread.as_ref().map(|link| thread(&link.to_string())).transpose()?;
     let base_name = source::base_name(spec, &source);
     let name_base_by_version = base_name.is_none();
-    let base_name = base_name.unwrap_or_else(|| "base".to_owned());
+    let base_name = base_name.unwrap_or_else(|| Plan::UNNAMED_BASE.to_owned());
     let variants = variants::variants(spec, &source, base_name, reader, &selection.variants)?;
     let workloads = workloads::workloads(spec, reader, selection)?;
     let title = spec.title.as_deref().filter(|title| !title.trim().is_empty());
