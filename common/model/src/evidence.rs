@@ -26,6 +26,10 @@ pub struct Evidence {
     pub log_counts: BTreeMap<String, u64>,
     /// perf's sample counts by call stack, written `outer;inner`.
     pub profile: BTreeMap<String, u64>,
+    /// How the cell was measured, as phrases such as `each execution started from the restored
+    /// data`. The footer states each once, with the cells that share it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<String>,
 }
 
 /// One `make check`.
@@ -73,4 +77,18 @@ pub enum FindingKind {
     PatchFuzz,
     /// Evidence that was asked for could not be gathered.
     EvidenceMissing,
+    /// The setup left the variants with different data.
+    DataDiffers,
+    /// A setup went on after errors, as psql does.
+    SetupErrors,
+    /// A trial was still far from the warm, steady state.
+    NotSteady,
+    /// A script's repeats do less work than its first run.
+    WorkUsedUp,
+    /// A cache that should be cold was not, or the data is on tmpfs.
+    NotCold,
+    /// The host does not allow pinning.
+    NotPinned,
+    /// A branch holds many commits, perhaps upstream's.
+    ManyCommits,
 }

@@ -26,6 +26,7 @@ pub(crate) fn facts(comparer: &Comparer, tables: &[Table], noise_floor: Option<f
     state("host", result.provenance.iter().map(|known| host(&known.host)).collect());
     if !tables.is_empty() {
         state("mode", modes(result, tables));
+        state("trials", conditions(result));
         state("pinned", pinning(result));
         state("layouts", result.provenance.iter().map(|known| layouts(known.layouts)).collect());
         state("rounds", vec![rounds(result, tables)]);
@@ -247,6 +248,18 @@ fn modes(result: &RunResult, tables: &[Table]) -> Vec<String> {
         }
     };
     groups.iter().enumerate().map(line).collect()
+}
+
+/// Each condition stands once, with its cells unless all that were observed share it.
+fn conditions(result: &RunResult) -> Vec<String> {
+    let observed: BTreeSet<usize> = result.evidence.iter().map(|it| it.cell).collect();
+    let stated =
+        result.evidence.iter().flat_map(|it| it.conditions.iter().map(|text| (text, it.cell)));
+    let line = |(text, cells): (&String, Vec<usize>)| match BTreeSet::from_iter(cells) {
+        cells if cells == observed => text.clone(),
+        cells => format!("{text}: {}", cells_named(&result.design, &cells, 20)),
+    };
+    grouped(stated).into_iter().map(line).collect()
 }
 
 fn pinning(result: &RunResult) -> Vec<String> {

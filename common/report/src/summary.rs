@@ -4,6 +4,7 @@ use crate::compare::{Comparer, consecutive};
 use crate::number::spoken_change;
 use crate::options::Verdict;
 use crate::view::{CellComparison, Comparison, Step, Table};
+use crate::warnings;
 use crate::words::{distinct, grouped, listed};
 use patchbench_model::words::counted;
 use patchbench_model::{FindingKind, Status};
@@ -33,7 +34,11 @@ pub(crate) fn sentence(comparer: &Comparer, tables: &[Table], reference: usize) 
         _ => format!("{opening}; so far, {body}"),
     };
     let mut doubts = Vec::new();
-    if result.findings.iter().any(|finding| finding.kind == FindingKind::ResultsDiffer) {
+    let was_found = |kind| warnings::findings(result).any(|finding| finding.kind == kind);
+    if was_found(FindingKind::DataDiffers) {
+        doubts.push("the setup left the variants with different data");
+    }
+    if was_found(FindingKind::ResultsDiffer) {
         doubts.push("the variants answered a query differently");
     }
     if result.checks.iter().any(|check| !check.passed) {

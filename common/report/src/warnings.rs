@@ -8,6 +8,7 @@ use crate::stopping::ENOUGH_ROUNDS;
 use crate::view::{CellComparison, Comparison, Table, Warning, WarningKind};
 use crate::words::{distinct, grouped, listed, place_named};
 use patchbench_model::{Finding, FindingKind, RunResult};
+use std::collections::HashSet;
 
 /// The chance of a false warning of drift in a report, for each of its two tests.
 const DRIFT_ALPHA: f64 = 0.01;
@@ -18,8 +19,9 @@ const LEVEL_DRIFT: f64 = 0.1;
 /// `controls` holds the comparisons of the base's copies with the base.
 pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) -> Vec<Warning> {
     let result = comparer.result;
-    let mut by_kind = grouped(result.findings.iter().map(|finding| (finding.kind, finding)));
-    by_kind.sort_by_key(|(kind, _)| (*kind != FindingKind::ResultsDiffer, *kind));
+    let mut by_kind = grouped(findings(result).map(|finding| (finding.kind, finding)));
+    let is_grave = |kind| matches!(kind, FindingKind::ResultsDiffer | FindingKind::DataDiffers);
+    by_kind.sort_by_key(|(kind, _)| (!is_grave(*kind), *kind));
     let mut warnings: Vec<_> =
         by_kind.iter().map(|(kind, all)| of_findings(result, *kind, all)).collect();
 
@@ -67,6 +69,17 @@ pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) ->
         "Give every variant the same rounds. Until then only shared rounds are compared, or all samples unpaired where a variant shares none.",
     );
     warnings
+}
+
+/// The findings that a report repeats. Different data explains different answers in its cell, so
+/// the patch is not blamed for those.
+pub(crate) fn findings(result: &RunResult) -> impl Iterator<Item = &Finding> {
+    let of_data = result.findings.iter().filter(|it| it.kind == FindingKind::DataDiffers);
+    let cells: HashSet<Option<usize>> = of_data.map(|it| it.cell).collect();
+    let is_explained = move |it: &Finding| {
+        it.kind == FindingKind::ResultsDiffer && (cells.contains(&it.cell) || cells.contains(&None))
+    };
+    result.findings.iter().filter(move |it| !is_explained(it))
 }
 
 fn places(
@@ -189,6 +202,34 @@ fn wording(kind: FindingKind) -> (&'static str, &'static str) {
         FindingKind::EvidenceMissing => (
             "Some evidence could not be gathered",
             "Run 'agent doctor' to see what this host lacks. The timings are unaffected.",
+        ),
+        FindingKind::DataDiffers => (
+            "The setup left the variants with different data, so a difference may come from the data",
+            "Make the setup give the same rows each time: use fixed values in place of the clock, UUIDs and other sources of chance.",
+        ),
+        FindingKind::SetupErrors => (
+            "A setup went on after errors, as psql does, so some data may be missing",
+            "Mend the setup, or check that the workload needs nothing that failed.",
+        ),
+        FindingKind::NotSteady => (
+            "A trial was still far from the warm, steady state",
+            "Give the workload a longer warmup.",
+        ),
+        FindingKind::WorkUsedUp => (
+            "A script's repeats do less work than its first run, so mostly the repeats are timed",
+            "Time it as a statement, or give the workload a reset that brings the work back.",
+        ),
+        FindingKind::NotCold => (
+            "A cache that should be cold was not",
+            "Keep the scratch folder on a disk and not on tmpfs, and let nothing else read its files.",
+        ),
+        FindingKind::NotPinned => (
+            "This host does not allow pinning, so the trials ran unpinned and are noisier",
+            "Run as an ordinary user, or give root the capability CAP_SYS_NICE.",
+        ),
+        FindingKind::ManyCommits => (
+            "A branch holds many commits, so upstream's work may be credited to the patch",
+            "Check the commits, and name the one that the branch starts from as the base.",
         ),
     }
 }

@@ -1,4 +1,5 @@
 mod docs;
+mod findings;
 mod formats;
 mod simulation;
 mod simulator;
