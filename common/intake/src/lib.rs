@@ -2,6 +2,7 @@
 
 pub mod csv;
 mod error;
+mod file_names;
 pub mod patch;
 mod path;
 mod plan;

@@ -8,6 +8,7 @@ pub mod farm;
 pub mod id;
 mod keywords;
 pub mod limits;
+pub mod options;
 pub mod plan;
 pub mod provenance;
 pub mod result;

@@ -42,6 +42,8 @@ pub const CLIENTS: usize = 4096;
 pub const CONNECTIONS: usize = 10_000;
 /// In one weighted mix; pgbench takes no more.
 pub const SCRIPTS: usize = 128;
+/// Of pgbench's accounts table.
+pub const PARTITIONS: u32 = 100_000;
 pub const ROUNDS: u32 = 100_000;
 /// Any length of time in a spec.
 pub const SPAN_SECONDS: u64 = 30 * 24 * 3600;

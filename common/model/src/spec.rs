@@ -39,6 +39,9 @@ pub struct BaseSpec {
     pub cflags: Option<String>,
     pub settings: Settings,
     pub env: BTreeMap<String, String>,
+    /// Every workload gets these, unless it has its own of that name.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub variables: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +100,86 @@ pub struct WorkloadSpec {
     pub axes: IndexMap<String, List<Value>>,
     /// Leaves out each cell that matches all axes of one entry.
     pub exclude: Vec<IndexMap<String, List<Value>>>,
+    /// Like axes of one value, which label no cell.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub variables: BTreeMap<String, String>,
+    /// The clients' database, by default the one in which the setup ended.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub database: Option<String>,
+    /// A [`Restore`](crate::options::Restore).
+    #[serde(skip_serializing_if = "is_unset")]
+    pub restore: Option<String>,
+    /// A [`CacheState`](crate::options::CacheState).
+    #[serde(skip_serializing_if = "is_unset")]
+    pub cache: Option<String>,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub init_options: InitOptions,
+    /// Keeps the loaded data in the cache for later runs.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub keep_data: bool,
+    /// The base loads the data, and the other variants get copies of its files.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub share_data: bool,
+}
+
+/// Earlier releases refuse keys that they do not know, so a newer key is written only when set.
+fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A workload's key that names files.
+#[non_exhaustive]
+pub struct FileKey {
+    /// Its place in the workload, such as `background.hold`.
+    pub path: &'static str,
+    pub kind: FileKind,
+    pub names: fn(&mut WorkloadSpec) -> Vec<&mut String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// A script for the driver or pgbench.
+    ClientScript,
+    /// A client's script whose name may end in `@weight`.
+    WeightedScript,
+    /// A psql script, unless its name ends in `.pgbench`.
+    UntimedScript,
+    /// It is copied byte for byte.
+    Data,
+}
+
+/// A line here has a key's files read, checked, stored in the plan and unpacked from it.
+pub const FILE_KEYS: &[FileKey] = &[
+    FileKey::new("script", FileKind::WeightedScript, |it| it.script.iter_mut().collect()),
+    FileKey::new("scripts", FileKind::WeightedScript, |it| it.scripts.0.iter_mut().collect()),
+    FileKey::new("statement", FileKind::ClientScript, |it| it.statement.iter_mut().collect()),
+    FileKey::new("query", FileKind::ClientScript, |it| it.query.iter_mut().collect()),
+    FileKey::new("setup", FileKind::UntimedScript, |it| it.setup.0.iter_mut().collect()),
+    FileKey::new("reset", FileKind::UntimedScript, |it| it.reset.0.iter_mut().collect()),
+    FileKey::new("after_open", FileKind::UntimedScript, |it| it.after_open.0.iter_mut().collect()),
+    FileKey::new("background.hold", FileKind::ClientScript, |it| {
+        it.background.iter_mut().flat_map(|group| &mut group.hold).collect()
+    }),
+    FileKey::new("background.script", FileKind::ClientScript, |it| {
+        it.background.iter_mut().flat_map(|group| &mut group.script).collect()
+    }),
+    FileKey::new("files", FileKind::Data, |it| it.files.0.iter_mut().collect()),
+];
+
+impl FileKey {
+    const fn new(
+        path: &'static str,
+        kind: FileKind,
+        names: fn(&mut WorkloadSpec) -> Vec<&mut String>,
+    ) -> Self {
+        Self { path, kind, names }
+    }
+
+    /// The workload's own key that holds it, such as `background`.
+    pub fn outermost(&self) -> &'static str {
+        self.path.split_once('.').map_or(self.path, |(outermost, _)| outermost)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +193,18 @@ pub enum MetricSpec {
 #[serde(deny_unknown_fields)]
 pub struct InitSpec {
     pub scale: Value,
+}
+
+/// The options of `pgbench --initialize`, other than the scale.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct InitOptions {
+    pub partitions: Option<Value>,
+    pub partition_method: Option<Value>,
+    pub fillfactor: Option<Value>,
+    pub unlogged: Option<Value>,
+    pub foreign_keys: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use crate::blob::{Blob, Files};
 use crate::design::{Better, Metric};
-use crate::spec::{MetricSpec, Protocol, WorkloadSpec};
+use crate::spec::{FileKind, MetricSpec, Protocol, WorkloadSpec};
 use crate::value::{Axes, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ pub struct Workload {
 /// What is timed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Timed<File> {
-    /// With their weights.
+    /// Each script has its weight.
     Scripts(Vec<(File, u32)>),
     Statement(File),
     Query(File),
@@ -53,7 +53,7 @@ pub struct CellWork {
     pub clients: usize,
     pub threads: Option<usize>,
     pub protocol: Protocol,
-    /// The axes as SQL variables, with `scale` where there is one.
+    /// The axes and the workload's variables, with `scale` where there is one.
     pub variables: BTreeMap<String, String>,
 }
 
@@ -132,13 +132,31 @@ impl Workload {
         cells
     }
 
+    /// Replaces each `{name}` of an axis or a variable with its value.
+    pub fn fill(&self, axes: &Axes, text: &str) -> String {
+        if !text.contains('{') {
+            return text.to_owned();
+        }
+        let variables = self.variables(axes).into_iter();
+        variables.fold(text.to_owned(), |text, (name, value)| {
+            text.replace(&format!("{{{name}}}"), &value)
+        })
+    }
+
+    /// The file that one of a key's names stands for in a cell.
+    pub fn file_name(&self, axes: &Axes, kind: FileKind, written: &str) -> String {
+        let name = self.fill(axes, written);
+        if kind == FileKind::WeightedScript { split_weight(&name).0 } else { name }
+    }
+
+    fn variables(&self, axes: &Axes) -> BTreeMap<String, String> {
+        let axes = axes.iter().map(|(axis, value)| (axis.clone(), value.to_string()));
+        self.spec.variables.clone().into_iter().chain(axes).collect()
+    }
+
     pub fn work(&self, axes: &Axes) -> Result<CellWork, String> {
         let spec = &self.spec;
-        let fill = |text: &String| {
-            axes.iter().fold(text.clone(), |text, (axis, value)| {
-                text.replace(&format!("{{{axis}}}"), &value.to_string())
-            })
-        };
+        let fill = |text: &String| self.fill(axes, text);
         let fill_all = |names: &[String]| names.iter().map(fill).collect();
         let count = |key: &str, value: &Value, least: usize| {
             let text = fill(&value.to_string());
@@ -191,8 +209,7 @@ impl Workload {
         let protocol =
             spec.protocol.as_ref().map(fill).or(axes.get("protocol").map(Value::to_string));
         let scale = positive("scale", spec.init.as_ref().map(|init| &init.scale))?;
-        let mut variables: BTreeMap<_, _> =
-            axes.iter().map(|(axis, value)| (axis.clone(), value.to_string())).collect();
+        let mut variables = self.variables(axes);
         if let Some(scale) = scale {
             variables.insert("scale".into(), scale.to_string());
         }

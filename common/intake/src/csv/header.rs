@@ -1,29 +1,13 @@
 //! Finds the header and the separator, and sorts the fields into columns by their roles.
 
 use super::records::{Record, Records, SEPARATORS, Separator};
+use super::sheet::{Column, Sheet};
 use super::{Options, quoted, values};
 use crate::Error;
 use patchbench_model::limits;
-use std::borrow::Cow;
 
 /// How much of the file's start decides its separator and may come before its header.
 const SAMPLE_ROWS: usize = 200;
-
-pub(super) struct Column<'a> {
-    pub name: String,
-    /// One for each row.
-    pub texts: Vec<Cow<'a, str>>,
-}
-
-pub(super) struct Sheet<'a> {
-    pub separator: Separator,
-    /// Each row's line in the file.
-    pub lines: Vec<usize>,
-    pub variant: Column<'a>,
-    pub value: Column<'a>,
-    pub round: Option<Column<'a>>,
-    pub axes: Vec<Column<'a>>,
-}
 
 /// Where the table begins, if it is read with this separator.
 struct Start {

@@ -1,8 +1,8 @@
 //! The columns that say what a sample belongs to: its variant, its round and its axes.
 
-use super::header::Column;
 use super::number::{Decimal, Reading, settled};
 use super::quoted;
+use super::sheet::Column;
 use crate::Error;
 use patchbench_model::{Value, limits};
 use std::collections::HashMap;

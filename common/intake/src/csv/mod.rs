@@ -4,6 +4,7 @@ mod header;
 mod labels;
 mod number;
 mod records;
+mod sheet;
 mod trials;
 mod values;
 

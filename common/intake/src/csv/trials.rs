@@ -1,7 +1,7 @@
 //! Turns a sheet's rows into the trials of a result.
 
-use super::header::Sheet;
 use super::labels::Labels;
+use super::sheet::Sheet;
 use super::{quoted, values};
 use crate::Error;
 use patchbench_model::design::WorkloadDesign;
@@ -52,7 +52,7 @@ pub(super) fn assemble(sheet: &Sheet, better: Option<Better>) -> Result<RunResul
         })
     };
     let cells: Vec<usize> = (0..lines.len()).map(cell_of).collect();
-    check_axes(&axes, &variants, &cells, first_rows.len(), rounds.is_some())?;
+    check_axes(&axes, &variants, &cells, first_rows.len(), rounds.as_ref())?;
     let numbers = number_rounds(rounds.as_ref(), &cells, &variants, lines)?;
 
     let metric = Metric {
@@ -151,7 +151,7 @@ fn check_axes(
     variants: &Labels,
     cells: &[usize],
     count: usize,
-    has_rounds: bool,
+    rounds: Option<&Labels>,
 ) -> Result<(), Error> {
     let measured: HashSet<(usize, usize)> =
         cells.iter().copied().zip(variants.rows.iter().copied()).collect();
@@ -159,7 +159,7 @@ fn check_axes(
     let counts_repetitions =
         |axis: &&Labels| axis.values.len() > 1 && REPETITIONS.contains(&axis.name.as_str());
     if let Some(axis) = axes.iter().find(counts_repetitions).filter(|_| is_single) {
-        let pair = if has_rounds {
+        let pair = if rounds.is_some() {
             "".into()
         } else {
             format!(

@@ -1,9 +1,9 @@
 //! The measured values: positive numbers, or signs that a trial failed.
 
-use super::header::Sheet;
 use super::number::{Decimal, Reading, settled};
 use super::quoted;
 use super::records::Separator;
+use super::sheet::Sheet;
 use crate::Error;
 
 const FAILURES: [&str; 20] = [

@@ -2,7 +2,7 @@
 
 use super::diff::{Action, Diff, FileDiff};
 use super::hunk::{Hunk, Kind};
-use super::place::{Editor, Misfit, Placement};
+use super::place::{Editor, Mismatch, Placement};
 use super::{lines, shown, target};
 use crate::Error;
 use patchbench_model::{Patch, limits};
@@ -93,7 +93,7 @@ impl Tree<'_> {
             return Err(format!("the patched files are larger than the limit of {limit}"));
         }
         if self.work > limits::SEARCHED_BYTES {
-            return Err(explain(Misfit::TooMuchSearching).into());
+            return Err(explain(Mismatch::TooMuchSearching).into());
         }
         Ok(())
     }
@@ -166,8 +166,8 @@ impl Tree<'_> {
         }
         let mut editor = Editor::new(old, &mut self.work);
         for (hunk, number) in hunks.iter().zip(1..) {
-            let placement = editor.apply(hunk).map_err(|misfit| {
-                let (why, text) = (explain(misfit), excerpt(&diff.lines[hunk.source.clone()]));
+            let placement = editor.apply(hunk).map_err(|mismatch| {
+                let (why, text) = (explain(mismatch), excerpt(&diff.lines[hunk.source.clone()]));
                 format!("hunk {number} does not apply to {path}: {why}\n{text}")
             })?;
             self.applied.fuzzed |= placement.fuzz > 0;
@@ -181,17 +181,17 @@ impl Tree<'_> {
     }
 }
 
-fn explain(misfit: Misfit) -> &'static str {
-    match misfit {
-        Misfit::Reversed => REVERSED,
-        Misfit::Respaced => {
+fn explain(mismatch: Mismatch) -> &'static str {
+    match mismatch {
+        Mismatch::Reversed => REVERSED,
+        Mismatch::Respaced => {
             "only its spacing differs, so it was probably mangled by a mail client or browser \
              that turned tabs into spaces; get it as an attachment"
         }
-        Misfit::Absent => {
+        Mismatch::Absent => {
             "its lines are not there; the patch is for another version or needs an earlier patch"
         }
-        Misfit::TooMuchSearching => {
+        Mismatch::TooMuchSearching => {
             "placing the hunks is past the limit on searching; rebase the patch onto this base"
         }
     }

@@ -56,7 +56,7 @@ impl<'a> Diff<'a> {
         while cursor.at < lines.len() {
             match file(&mut cursor)? {
                 Some(file) => files.push(file),
-                None => skip_prose(&mut cursor, !files.is_empty())?,
+                None => skip_prose(&mut cursor, &files)?,
             }
             if files.len() > limits::ARCHIVE_FILES {
                 let limit = limits::ARCHIVE_FILES;
@@ -112,7 +112,8 @@ impl<'a> Diff<'a> {
 }
 
 /// Steps over a line between files, unless that would drop a change.
-fn skip_prose(cursor: &mut Cursor, after_file: bool) -> Result<(), Error> {
+fn skip_prose(cursor: &mut Cursor, earlier: &[FileDiff]) -> Result<(), Error> {
+    let after_file = !earlier.is_empty();
     let line = cursor.peek(0);
     let is_last = cursor.at + 1 == cursor.lines.len();
     let starts_header = line.starts_with(b"--- ") || line.starts_with(b"*** ");

@@ -107,7 +107,7 @@ impl<'a> Part<'a> {
             _ if headers.is_content_type("text", "html") => Body::Markup,
             (_, None) => return Err("a part of the mail is damaged; save the mail again"),
             (_, Some(text)) if says("format", "flowed") => {
-                Body::Decoded(unflow(&text, says("delsp", "yes")))
+                Body::Decoded(unflow(&text, if says("delsp", "yes") { b" " } else { b"" }))
             }
             (_, Some(Cow::Owned(bytes))) => Body::Decoded(bytes),
             (_, Some(Cow::Borrowed(_))) => verbatim,
@@ -139,13 +139,13 @@ fn parts<'a>(body: &'a [u8], boundary: &str, most: usize) -> Result<Vec<&'a [u8]
 }
 
 /// Undoes `format=flowed` (RFC 3676), which adds a space before lines and breaks them after one.
-fn unflow(text: &[u8], deletes_space: bool) -> Vec<u8> {
+fn unflow(text: &[u8], added_at_break: &[u8]) -> Vec<u8> {
     let mut plain = Vec::new();
     for line in lines(text) {
         let line = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
         let line = line.strip_prefix(b" ").unwrap_or(line);
         if line.ends_with(b" ") && line != b"-- " && line != b" " {
-            plain.extend(&line[..line.len() - usize::from(deletes_space)]);
+            plain.extend(line.strip_suffix(added_at_break).unwrap_or(line));
         } else {
             plain.extend(line);
             plain.push(b'\n');

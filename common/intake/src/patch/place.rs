@@ -6,7 +6,7 @@ use patchbench_model::limits;
 const MOST_FUZZ: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Misfit {
+pub enum Mismatch {
     Reversed,
     Respaced,
     Absent,
@@ -62,7 +62,7 @@ impl<'a> Editor<'a> {
         Self { old, new: Vec::new(), done: 0, offset: 0, is_first_hunk: true, work }
     }
 
-    pub fn apply(&mut self, hunk: &Hunk) -> Result<Placement, Misfit> {
+    pub fn apply(&mut self, hunk: &Hunk) -> Result<Placement, Mismatch> {
         let placement = self.place(hunk)?;
         (self.offset, self.is_first_hunk) = (placement.offset, false);
         let mut at = placement.start;
@@ -79,7 +79,7 @@ impl<'a> Editor<'a> {
                 Kind::Context => at += 1,
                 Kind::Removed => (at, self.done) = (at + 1, at + 1),
                 Kind::Added if placement.repaired => {
-                    self.push(&mended(line.text, is_padded, ends_in_crlf))
+                    self.push(&repaired_line(line.text, LineEnds { is_padded, ends_in_crlf }))
                 }
                 Kind::Added => self.push(line.text),
             }
@@ -106,31 +106,31 @@ impl<'a> Editor<'a> {
         self.new.extend(line);
     }
 
-    fn place(&mut self, hunk: &Hunk) -> Result<Placement, Misfit> {
+    fn place(&mut self, hunk: &Hunk) -> Result<Placement, Mismatch> {
         let forward = Pattern::new(hunk, Kind::Added, hunk.old_start);
         let backward = Pattern::new(hunk, Kind::Removed, hunk.new_start);
-        let placed = |start: usize, fuzz, repaired: bool| {
+        let placed = |start: usize, fuzz| {
             let offset = start as isize - hunk.old_start as isize;
-            Ok(Placement { start, offset, fuzz, repaired: repaired || hunk.is_mangled })
+            Placement { start, offset, fuzz, repaired: hunk.is_mangled }
         };
         let has_tab = hunk.lines.iter().any(|line| line.text.contains(&b'\t'));
         let mut is_respaced = false;
         for fuzz in 0..=MOST_FUZZ.min(forward.leading.max(forward.trailing)) {
             if let Some(start) = self.find(&forward, fuzz, <[u8]>::eq)? {
-                return placed(start, fuzz, false);
+                return Ok(placed(start, fuzz));
             }
             // Before more fuzz, which could add the same lines a second time.
             if (fuzz == 0 || self.is_first_hunk)
                 && !backward.lines.is_empty()
                 && self.find(&backward, fuzz, <[u8]>::eq)?.is_some()
             {
-                return Err(Misfit::Reversed);
+                return Err(Mismatch::Reversed);
             }
             if fuzz > 0 {
                 continue;
             }
-            if let Some(start) = self.find(&forward, 0, same_once_mended)? {
-                return placed(start, 0, true);
+            if let Some(start) = self.find(&forward, 0, same_once_repaired)? {
+                return Ok(Placement { repaired: true, ..placed(start, 0) });
             }
             if let Some(start) = self.find(&forward, 0, same_but_for_spacing)? {
                 is_respaced = true;
@@ -140,7 +140,7 @@ impl<'a> Editor<'a> {
                 }
             }
         }
-        Err(if is_respaced { Misfit::Respaced } else { Misfit::Absent })
+        Err(if is_respaced { Mismatch::Respaced } else { Mismatch::Absent })
     }
 
     /// The nearest match, a later one before an earlier. Fuzz disregards the outermost context.
@@ -149,7 +149,7 @@ impl<'a> Editor<'a> {
         pattern: &Pattern,
         fuzz: usize,
         same: Equality,
-    ) -> Result<Option<usize>, Misfit> {
+    ) -> Result<Option<usize>, Mismatch> {
         let length = pattern.lines.len();
         let guess = pattern.start.saturating_add_signed(self.offset);
         if length == 0 {
@@ -184,7 +184,7 @@ impl<'a> Editor<'a> {
                 }
             }
             if *self.work > limits::SEARCHED_BYTES {
-                return Err(Misfit::TooMuchSearching);
+                return Err(Mismatch::TooMuchSearching);
             }
         }
         Ok(None)
@@ -201,7 +201,7 @@ fn with_plain_spaces(mut line: &[u8]) -> impl Iterator<Item = u8> {
     })
 }
 
-fn same_once_mended(expected: &[u8], found: &[u8]) -> bool {
+fn same_once_repaired(expected: &[u8], found: &[u8]) -> bool {
     with_plain_spaces(expected.trim_ascii_end()).eq(with_plain_spaces(found.trim_ascii_end()))
 }
 
@@ -210,8 +210,16 @@ fn same_but_for_spacing(expected: &[u8], found: &[u8]) -> bool {
     visible(expected).eq(visible(found))
 }
 
+#[derive(Clone, Copy)]
+struct LineEnds {
+    /// The patch's lines have gained spaces at their ends.
+    is_padded: bool,
+    /// The file's lines end in CR LF.
+    ends_in_crlf: bool,
+}
+
 /// An added line with plain spaces, ending as the file's lines do.
-fn mended(line: &[u8], is_padded: bool, ends_in_crlf: bool) -> Vec<u8> {
+fn repaired_line(line: &[u8], LineEnds { is_padded, ends_in_crlf }: LineEnds) -> Vec<u8> {
     let Some(text) = line.strip_suffix(b"\n") else { return with_plain_spaces(line).collect() };
     let ending: &[u8] = if ends_in_crlf { b"\r\n" } else { b"\n" };
     let text = if is_padded { text.trim_ascii_end() } else { text };

@@ -156,8 +156,8 @@ impl Group {
 }
 
 fn grouped(mut found: Vec<Found>) -> Result<Vec<Group>, Error> {
-    if found.iter().any(|found| !found.is_aside) {
-        found.retain(|found| !found.is_aside);
+    if found.iter().any(|found| !found.is_in_reply_text) {
+        found.retain(|found| !found.is_in_reply_text);
     }
     let mut postings: BTreeMap<Option<Version>, Vec<Group>> = BTreeMap::new();
     for found in found {

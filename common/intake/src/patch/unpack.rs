@@ -11,6 +11,7 @@ use std::io::{self, Read};
 
 /// Enough for `xz -9`.
 const XZ_MEMORY_KIB: u32 = 80 * 1024;
+const XZ_READS_JOINED_STREAMS: bool = true;
 
 #[derive(Clone)]
 pub struct Found {
@@ -23,7 +24,7 @@ pub struct Found {
     /// In a series sent as one mail for each patch, how many there are.
     pub total: Option<u64>,
     /// Written into a reply's text, so usually a suggestion and not a version.
-    pub is_aside: bool,
+    pub is_in_reply_text: bool,
 }
 
 /// Where some bytes were found.
@@ -74,7 +75,14 @@ pub struct Unpacker {
     files: usize,
     found: Vec<Found>,
     /// Matters only where the mail holds nothing better.
-    broken_aside: Option<Error>,
+    error_in_reply: Option<Error>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum PartKind {
+    WholeMail,
+    /// One part of a multipart body.
+    Inner,
 }
 
 impl Unpacker {
@@ -101,7 +109,7 @@ impl Unpacker {
                 }
             }
         }
-        match self.broken_aside.take() {
+        match self.error_in_reply.take() {
             Some(error) if self.found.is_empty() => Err(error),
             _ => Ok(std::mem::take(&mut self.found)),
         }
@@ -136,9 +144,14 @@ impl Unpacker {
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
                 (Box::new(bzip2::read::MultiBzDecoder::new(bytes)), ".bz2")
             }
-            [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-                (Box::new(lzma_rust2::XzReader::new_mem_limit(bytes, true, XZ_MEMORY_KIB)), ".xz")
-            }
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => (
+                Box::new(lzma_rust2::XzReader::new_mem_limit(
+                    bytes,
+                    XZ_READS_JOINED_STREAMS,
+                    XZ_MEMORY_KIB,
+                )),
+                ".xz",
+            ),
             [b'P', b'K', 3, 4, ..] => return self.zip(place, bytes),
             _ if bytes.get(257..262) == Some(b"ustar") => return self.tar(place, bytes),
             _ => return self.text(place, bytes),
@@ -212,13 +225,14 @@ impl Unpacker {
             self.count(&place, usize::from(is_mailbox), 0)?;
             let was_sent = is_mailbox && !mail::is_from_git(mail);
             let id = place.mail.or(was_sent.then_some(self.files));
-            self.part(&Place { mail: id, ..place.clone() }, mail, true)?;
+            self.part(&Place { mail: id, ..place.clone() }, mail, PartKind::WholeMail)?;
             place.lines_before = place.lines_before.map(|before| before + lines(mail).count());
         }
         Ok(())
     }
 
-    fn part(&mut self, place: &Place, raw: &[u8], is_mail: bool) -> Result<(), Error> {
+    fn part(&mut self, place: &Place, raw: &[u8], kind: PartKind) -> Result<(), Error> {
+        let is_mail = kind == PartKind::WholeMail;
         let part = Part::parse(raw, limits::ARCHIVE_FILES).map_err(|why| place.error(why))?;
         let mut place = place.clone();
         if let Some(subject) = part.subject.filter(|_| is_mail) {
@@ -259,7 +273,7 @@ impl Unpacker {
         };
         self.count(&place, parts.len(), 0)?;
         let first = self.found.len();
-        parts.iter().try_for_each(|part| self.part(&place, part, false))?;
+        parts.iter().try_for_each(|part| self.part(&place, part, PartKind::Inner))?;
         // Beside attached patches, a diff in the text only talks about them.
         let mut found = self.found.split_off(first);
         if found.iter().any(|found| found.origin != place.origin) {
@@ -278,7 +292,7 @@ impl Unpacker {
             None => label.clone().or(&named.unwrap_or_default()),
         };
         label.version = label.version.or(place.version.clone());
-        let is_aside = *is_reply && name.is_none();
+        let is_in_reply_text = *is_reply && name.is_none();
         let diff = match Diff::parse(text) {
             _ if label.stem == "cover-letter" || place.subject.label.is_cover_letter() => {
                 return Ok(());
@@ -289,10 +303,10 @@ impl Unpacker {
             Err(error) => {
                 let line = error.line.zip(place.lines_before).map(|(line, before)| line + before);
                 let error = Error { line, ..place.error(error.message) };
-                if !is_aside {
+                if !is_in_reply_text {
                     return Err(error);
                 }
-                self.broken_aside.get_or_insert(error);
+                self.error_in_reply.get_or_insert(error);
                 return Ok(());
             }
         };
@@ -303,7 +317,7 @@ impl Unpacker {
         let name = name.map_or_else(|| label.file_name(), path::file_name);
         let patch = Patch { name, subject: title.clone(), content: Blob(diff.bare()) };
         let origin = place.origin.clone();
-        self.found.push(Found { patch, label, origin, mail: place.mail, total, is_aside });
+        self.found.push(Found { patch, label, origin, mail: place.mail, total, is_in_reply_text });
         Ok(())
     }
 }

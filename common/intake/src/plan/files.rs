@@ -1,10 +1,10 @@
 //! Reading the files that a workload's cells name, and storing them under safe names.
 
+use crate::file_names::{self, FileName};
 use crate::spec::set_keys;
 use crate::{Entry, Error, Reader, path, script, suggest, text, validate};
-use patchbench_model::spec::WorkloadSpec;
+use patchbench_model::spec::{FILE_KEYS, FileKind, WorkloadSpec};
 use patchbench_model::{Blob, Files, Workload, limits};
-use std::collections::BTreeSet;
 
 const BUILD_PRODUCTS: [&str; 6] = [".o", ".so", ".bc", ".dylib", ".a", "~"];
 const BUILD_FOLDERS: [&str; 4] = ["results", "tmp_check", "log", "target"];
@@ -14,44 +14,6 @@ pub struct Collector<'a> {
     reader: &'a dyn Reader,
     stored: Files,
     bytes: usize,
-}
-
-/// Each name of a file in the spec with its key, in the order in which a cell's work lists them.
-pub fn templates(spec: &mut WorkloadSpec) -> Vec<(&'static str, &mut String)> {
-    let mut templates = Vec::new();
-    let background = spec.background.iter_mut();
-    let keys: [(_, Vec<_>); 9] = [
-        ("script", spec.script.iter_mut().collect()),
-        ("scripts", spec.scripts.0.iter_mut().collect()),
-        ("statement", spec.statement.iter_mut().collect()),
-        ("query", spec.query.iter_mut().collect()),
-        ("setup", spec.setup.0.iter_mut().collect()),
-        ("reset", spec.reset.0.iter_mut().collect()),
-        ("after_open", spec.after_open.0.iter_mut().collect()),
-        ("background", background.flat_map(|b| b.hold.iter_mut().chain(&mut b.script)).collect()),
-        ("files", spec.files.0.iter_mut().collect()),
-    ];
-    for (key, names) in keys {
-        templates.extend(names.into_iter().map(|name| (key, name)));
-    }
-    templates
-}
-
-/// For each of [`templates`], the files that it stands for in any cell.
-pub fn expansions(workload: &Workload) -> Result<Vec<BTreeSet<String>>, Error> {
-    let mut expansions = Vec::new();
-    let mut count = 0;
-    for cell in workload.cells() {
-        let work = workload.work(&cell).map_err(Error::new)?;
-        for (index, name) in work.scripts().chain(&work.data_files).enumerate() {
-            if index == expansions.len() {
-                expansions.push(BTreeSet::new());
-            }
-            count += usize::from(expansions[index].insert(name.clone()));
-        }
-        validate::check_file_count(count)?;
-    }
-    Ok(expansions)
 }
 
 impl<'a> Collector<'a> {
@@ -67,15 +29,15 @@ impl<'a> Collector<'a> {
     ) -> Result<(), Error> {
         let own_keys = set_keys(written);
         let builtin = std::mem::take(&mut workload.files);
-        for (_, template) in templates(&mut workload.spec) {
-            *template = path::tidy(template);
+        for key in FILE_KEYS {
+            (key.names)(&mut workload.spec).into_iter().for_each(|name| *name = path::tidy(name));
         }
-        let expansions = expansions(workload)?;
+        let (own, inherited): (Vec<_>, Vec<_>) = file_names::all(workload)?
+            .into_iter()
+            .partition(|name| own_keys.contains_key(name.key.outermost()));
         let Workload { spec, files, .. } = workload;
         let extension = spec.extension.clone();
-        let (own, inherited): (Vec<_>, Vec<_>) = (templates(spec).into_iter().zip(expansions))
-            .partition(|((key, _), _)| own_keys.contains_key(*key));
-        for ((_, template), names) in &inherited {
+        for FileName { template, files: names, .. } in &inherited {
             for name in names {
                 // `table = "reset"` must not pick the reset script.
                 let choices = choices(&builtin, written, template);
@@ -89,15 +51,15 @@ impl<'a> Collector<'a> {
                 builtin.into_iter().filter(|(name, _)| name.starts_with(&format!("{folder}/"))),
             );
         }
-        for ((key, template), names) in own {
-            let outside = outside(template).to_owned();
+        for FileName { key, index, template, files: names } in own {
+            let outside = outside(&template);
             let mut read = Files::new();
             for name in names {
                 let content =
-                    self.file(&name, key == "files").map_err(|error| error.at_key(key))?;
-                read.insert(name.strip_prefix(&outside).unwrap_or(&name).to_owned(), content);
+                    self.file(&name, key.kind).map_err(|error| error.at_key(key.outermost()))?;
+                read.insert(name.strip_prefix(outside).unwrap_or(&name).to_owned(), content);
             }
-            *template = self.store(read, files) + &template[outside.len()..];
+            *(key.names)(spec)[index] = self.store(read, files) + &template[outside.len()..];
         }
         if let Some(folder) = &written.extension {
             let tidy = path::tidy(folder);
@@ -133,13 +95,13 @@ impl<'a> Collector<'a> {
         validate::check_total_size(self.bytes)
     }
 
-    fn file(&mut self, name: &str, is_data: bool) -> Result<Blob, Error> {
+    fn file(&mut self, name: &str, kind: FileKind) -> Result<Blob, Error> {
         let Entry::File(bytes) = self.reader.read(name).map_err(Error::new)? else {
             return Err(Error::new(format!("`{name}` is a folder; name each file")));
         };
         text::check_size(name, &bytes, limits::UPLOAD_BYTES)?;
         self.count(bytes.len())?;
-        Ok(Blob(if is_data { bytes } else { script::clean(name, &bytes)?.into() }))
+        Ok(Blob(if kind == FileKind::Data { bytes } else { script::clean(name, &bytes)?.into() }))
     }
 
     fn extension(&mut self, folder: &str, stored_as: &str) -> Result<Files, Error> {
@@ -180,9 +142,8 @@ fn choices(files: &Files, written: &WorkloadSpec, template: &str) -> Vec<String>
         return vec![template.to_owned()];
     }
     let builtin = written.builtin.as_deref().and_then(patchbench_model::builtin::get);
-    let mut spec = builtin.map(|builtin| builtin.spec).unwrap_or_default();
-    let named = templates(&mut spec);
-    files.keys().filter(|name| named.iter().all(|(_, named)| named != name)).cloned().collect()
+    let named = builtin.and_then(|builtin| file_names::all(&builtin).ok()).unwrap_or_default();
+    files.keys().filter(|name| named.iter().all(|it| it.template != **name)).cloned().collect()
 }
 
 fn unknown_value(template: &str, name: &str, choices: &[String]) -> Error {

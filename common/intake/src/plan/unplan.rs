@@ -1,7 +1,8 @@
 //! From a plan back to a spec and its files.
 
 use super::variants::{CONTROL, STEP};
-use super::{Selection, files, source, workloads};
+use super::{Selection, source, workloads};
+use crate::file_names;
 use crate::spec::set_keys;
 use patchbench_model::spec::{BaseSpec, MeasureSpec, VariantSpec, WorkloadSpec};
 use patchbench_model::value::List;
@@ -119,9 +120,8 @@ pub fn patch_files(patches: &[Patch], files: &mut Files) -> List<String> {
 fn as_builtin(workload: &Workload) -> Option<(WorkloadSpec, Files)> {
     let builtin = builtin::get(workload.spec.builtin.as_ref()?)?;
     let mut spec = workload.spec.clone();
-    let expansions = files::expansions(workload).ok()?;
-    let mut named: Vec<_> =
-        files::templates(&mut spec).into_iter().map(|(key, _)| key).zip(expansions).collect();
+    let named = file_names::all(workload).ok()?.into_iter();
+    let mut named: Vec<_> = named.map(|name| (name.key.outermost(), name.files)).collect();
     let folder = spec.extension.as_ref().map(|folder| format!("{folder}/"));
     let sources =
         workload.files.keys().filter(|n| folder.as_ref().is_some_and(|f| n.starts_with(f)));

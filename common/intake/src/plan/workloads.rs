@@ -20,7 +20,10 @@ pub fn workloads(
 ) -> Result<Vec<Workload>, Error> {
     let mut drafts = Vec::new();
     for (key, written) in select(spec, &selection.workloads)? {
-        let workload = merge(&written).map_err(|error| under(&key, error))?;
+        let mut workload = merge(&written).map_err(|error| under(&key, error))?;
+        for (name, value) in &spec.base.variables {
+            workload.spec.variables.entry(name.clone()).or_insert_with(|| value.clone());
+        }
         drafts.push((key, written, workload));
     }
     for (axis, values) in &selection.axes {
@@ -124,6 +127,7 @@ fn merge(written: &WorkloadSpec) -> Result<Workload, Error> {
     let mut spec = from_keys(keys)?;
     spec.name = Some(name.clone());
     spec.settings = defaults.settings.into_iter().chain(lowercased(&written.settings)).collect();
+    spec.variables = defaults.variables.into_iter().chain(written.variables.clone()).collect();
     spec.axes = defaults.axes;
     spec.axes.extend(written.axes.clone());
     // `use = "copy"` with `clients = 4` narrows the built-in's axis.

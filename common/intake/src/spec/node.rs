@@ -4,28 +4,21 @@
 
 use super::values;
 use crate::{Error, suggest};
-use patchbench_model::spec::{BaseSpec, EvidenceSpec, MeasureSpec, QueueSpec, WorkloadSpec};
+use patchbench_model::spec::{
+    BaseSpec, EvidenceSpec, FILE_KEYS, InitOptions, MeasureSpec, QueueSpec, WorkloadSpec,
+};
 use patchbench_model::{Value, value::LIST};
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
 use toml::de::{DeTable, DeValue};
 
-const PATH_KEYS: [&str; 14] = [
-    "patches",
-    "tarball",
-    "dir",
-    "install",
-    "script",
-    "scripts",
-    "statement",
-    "query",
-    "setup",
-    "reset",
-    "after_open",
-    "files",
-    "extension",
-    "hold",
-];
+/// The keys that hold paths, beside [`FILE_KEYS`].
+const OTHER_PATH_KEYS: [&str; 5] = ["patches", "tarball", "dir", "install", "extension"];
+
+fn holds_paths(field: &str) -> bool {
+    OTHER_PATH_KEYS.contains(&field)
+        || FILE_KEYS.iter().any(|key| key.path.rsplit('.').next() == Some(field))
+}
 
 impl de::Error for Error {
     fn custom<T: std::fmt::Display>(message: T) -> Self {
@@ -170,14 +163,16 @@ impl<'a> Node<'a> {
     }
 
     fn unknown_key(&self, name: &str, value: &DeValue, known: &[&str]) -> String {
-        fn has<T: Default + serde::Serialize>(name: &str) -> bool {
-            super::write::keys(&T::default()).contains_key(name)
+        fn has<T: de::DeserializeOwned>(name: &str) -> bool {
+            let read = serde_json::from_value::<T>(serde_json::json!({ name: null }));
+            !read.is_err_and(|error| error.to_string().starts_with("unknown field"))
         }
         let homes = [
             (matches!(name, "title" | "thread"), "at the top, before any table"),
             (has::<BaseSpec>(name), "under [base]"),
             (has::<MeasureSpec>(name), "under [measure]"),
             (has::<WorkloadSpec>(name), "under [[workloads]]"),
+            (has::<InitOptions>(name), "in the workload's `init_options`"),
             (has::<EvidenceSpec>(name), "under [evidence]"),
             (has::<QueueSpec>(name), "under [queue]"),
         ];
@@ -245,7 +240,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
         let text = self.text().ok_or_else(|| self.expected("one string"))?;
         let text = match self.field {
             "use" => text.trim().to_lowercase(),
-            field if PATH_KEYS.contains(&field) => with_slashes(&text),
+            field if holds_paths(field) => with_slashes(&text),
             _ => text,
         };
         self.located(visitor.visit_string(text))

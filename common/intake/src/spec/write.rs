@@ -23,7 +23,7 @@ pub fn to_toml(spec: &Spec) -> String {
     tables.join("\n")
 }
 
-pub fn keys(table: &impl Serialize) -> Map<String, Json> {
+fn keys(table: &impl Serialize) -> Map<String, Json> {
     match serde_json::to_value(table) {
         Ok(Json::Object(keys)) => keys,
         _ => unreachable!("the spec's tables are structs with text keys"),

@@ -1,10 +1,10 @@
 //! Checks of one workload. Keys in errors are relative to it.
 
 use super::{at_most, ensure, span, words};
-use crate::{Error, path, suggest};
+use crate::{Error, file_names, path, suggest};
 use patchbench_model::spec::{MetricSpec, WorkloadSpec};
 use patchbench_model::workload::CellWork;
-use patchbench_model::{Workload, limits};
+use patchbench_model::{Axes, Workload, limits};
 use std::collections::BTreeSet;
 
 /// Counts without expanding, and so before any `exclude`.
@@ -34,6 +34,7 @@ pub fn workload_spec(workload: &Workload, earlier: &[Workload]) -> Result<(), Er
         format!("its keys are larger than the limit of {}", limits::size(limits::WORKLOAD_BYTES))
     })?;
     axes(spec)?;
+    variables(spec)?;
     metrics(spec)?;
     words::settings(&spec.settings)?;
     spec.contrib.iter().try_for_each(|name| words::identifier("contrib", name, "-"))?;
@@ -50,8 +51,41 @@ pub fn workload_spec(workload: &Workload, earlier: &[Workload]) -> Result<(), Er
     cells.iter().try_for_each(|axes| {
         let work =
             workload.work(axes).map_err(|why| Error::new(&why).at_key(blamed(spec, &why)))?;
-        cell(spec, &work)
+        cell(spec, &work)?;
+        options(workload, axes)
     })
+}
+
+fn options(workload: &Workload, axes: &Axes) -> Result<(), Error> {
+    let options = workload
+        .options(axes)
+        .map_err(|why| Error::new(&why).at_key(why.split('`').nth(1).unwrap_or_default()))?;
+    if let Some(name) = &options.database {
+        words::line("database", name, limits::NAME_CHARS)?;
+        ensure(!name.trim().is_empty(), "database", || "`database` may not be empty")?;
+        no_unknown_axis(&workload.spec, "database", name)?;
+    }
+    Ok(())
+}
+
+fn variables(spec: &WorkloadSpec) -> Result<(), Error> {
+    at_most(spec.variables.len(), limits::LIST_ITEMS, "variables", "variables")?;
+    for (name, value) in &spec.variables {
+        let key = format!("variables.{name}");
+        words::identifier(&key, name, "")?;
+        words::text(&key, value)?;
+        ensure(!spec.axes.contains_key(name), &key, || {
+            format!(
+                "`{name}` is an axis, so it cannot be a variable too; give the axis that value, as in --axis {name}={value}"
+            )
+        })?;
+        // Filling in values that name each other could make a text grow without bound.
+        let mut others = spec.variables.keys().chain(spec.axes.keys());
+        ensure(!others.any(|other| value.contains(&format!("{{{other}}}"))), &key, || {
+            format!("the value `{value}` may not name an axis or a variable")
+        })?;
+    }
+    Ok(())
 }
 
 /// The key that an error of [`Workload::work`] speaks of.
@@ -79,7 +113,11 @@ fn axes(spec: &WorkloadSpec) -> Result<(), Error> {
                 format!("the axis `{axis}` has an empty value")
             })?;
             let names_axis = text.contains('{')
-                && spec.axes.keys().any(|other| text.contains(&format!("{{{other}}}")));
+                && spec
+                    .axes
+                    .keys()
+                    .chain(spec.variables.keys())
+                    .any(|other| text.contains(&format!("{{{other}}}")));
             ensure(!names_axis, &key, || format!("the value `{text}` may not name an axis"))?;
             ensure(seen.insert(text), &key, || format!("the axis `{axis}` has `{value}` twice"))?;
         }
@@ -125,15 +163,20 @@ fn cell(spec: &WorkloadSpec, work: &CellWork) -> Result<(), Error> {
         "scripts",
         || "at least one script needs a weight above 0",
     )?;
-    for (name, value) in &work.settings {
-        let braced = value.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
-        if let Some((axis, _)) = braced.filter(|(axis, _)| words::identifier("", axis, "").is_ok())
-        {
+    let mut settings = work.settings.iter();
+    settings.try_for_each(|(name, value)| no_unknown_axis(spec, &format!("settings.{name}"), value))
+}
+
+/// Refuses a `{name}` that is left after a value was filled in.
+fn no_unknown_axis(spec: &WorkloadSpec, key: &str, filled: &str) -> Result<(), Error> {
+    let braced = filled.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+    match braced.filter(|(axis, _)| words::identifier("", axis, "").is_ok()) {
+        Some((axis, _)) => {
             let message = suggest::unknown("axis", axis, spec.axes.keys().map(String::as_str));
-            return Err(Error::new(message).at_key(format!("settings.{name}")));
+            Err(Error::new(message).at_key(key))
         }
+        None => Ok(()),
     }
-    Ok(())
 }
 
 pub fn workload_files(workload: &Workload) -> Result<(), Error> {
@@ -150,12 +193,12 @@ pub fn workload_files(workload: &Workload) -> Result<(), Error> {
         let makefile = workload.file(&format!("{folder}/Makefile"));
         makefile.map_err(|why| Error::new(why).at_key("extension"))?;
     }
+    for name in file_names::all(workload)?.iter().flat_map(|name| &name.files) {
+        workload.file(name).map_err(Error::new)?;
+    }
     let mut checked = BTreeSet::new();
     for axes in workload.cells() {
         let work = workload.work(&axes).map_err(Error::new)?;
-        for name in work.scripts().chain(&work.data_files) {
-            workload.file(name).map_err(Error::new)?;
-        }
         for (name, _) in work.timed.weighted() {
             if checked.insert(name.clone()) {
                 let script = workload.file(name).map_err(Error::new)?.text();
