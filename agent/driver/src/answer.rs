@@ -1,4 +1,4 @@
-//! What the server answered, kept for [`Sessions`](crate::Sessions).
+//! What the node answered, kept for [`Sessions`](crate::Sessions).
 
 use crate::random::{fnv1a, scramble};
 use crate::wire::message;

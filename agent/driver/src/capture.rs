@@ -17,11 +17,9 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// `last` is whether this message ends the command.
     pub fn absorb(
         &mut self,
         (tag, body): (u8, &[u8]),
-        last: bool,
         store: &Store,
         names: &Names,
         variables: &mut Variables,
@@ -43,8 +41,18 @@ impl Capture {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Is called after the command's last message, when `\gset` knows its row.
+    pub fn end_command(
+        &mut self,
+        store: &Store,
+        names: &Names,
+        variables: &mut Variables,
+    ) -> Result<(), String> {
         match self.rows {
-            _ if !last || store.every_statement => Ok(()),
+            _ if store.every_statement => Ok(()),
             1 => self.assign(store, names, variables),
             rows => {
                 Err(format!("\\gset needs exactly one row, not {rows}; \\aset takes any number"))

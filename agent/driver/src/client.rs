@@ -2,12 +2,13 @@
 
 use crate::answer::Answer;
 use crate::error::Error;
-use crate::expression::{Expression, Scope, Value};
+use crate::expression::{Expression, Scope};
 use crate::program::{Program, Seeded};
 use crate::random::Random;
 use crate::replies::{Replies, Request};
 use crate::script::{Action, Sql};
 use crate::system::{FOREVER, Nanos, now};
+use crate::value::Value;
 use crate::wire::Connection;
 use bytes::{BufMut, BytesMut};
 use patchbench_model::Protocol;
@@ -18,7 +19,7 @@ use std::ops::Range;
 /// Why a client stopped running instructions.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pause {
-    /// Nothing new: it is idle or asleep, or waits for the server.
+    /// Nothing new: it is idle or asleep, or waits for the node.
     Waiting,
     SleepsUntil(Nanos),
     Finished,
@@ -66,7 +67,7 @@ impl Client {
         self.resume(program)
     }
 
-    /// Reads what the server has sent, and goes on if that was all it waited for.
+    /// Reads what the node has sent, and goes on if that was all it waited for.
     pub fn receive(&mut self, program: &Program) -> Result<Pause, Error> {
         let was_awaiting = self.replies.awaited().is_some() && !self.in_pipeline;
         self.read(program)?;
@@ -76,7 +77,7 @@ impl Client {
         }
     }
 
-    /// For an idle client. Notices may come before the server's last word, so it reads everything.
+    /// For an idle client. Notices may come before the node's last word, so it reads everything.
     pub fn check_alive(&mut self, program: &Program) -> Result<(), Error> {
         while self.read(program)? {}
         Ok(())
@@ -209,7 +210,7 @@ impl Client {
         Ok(())
     }
 
-    /// Sends what libpq does, `Describe` included, so that the server does the same work.
+    /// Sends what libpq does, `Describe` included, so that the node does the same work.
     fn send_extended(&mut self, sql: &Sql, program: &Program) -> Result<(), String> {
         let name = match program.load.protocol {
             Protocol::Prepared => program.instructions[self.current].statement_name.as_str(),

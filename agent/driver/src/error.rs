@@ -21,7 +21,7 @@ pub enum Error {
     Cancelled,
     #[error("cannot connect to {}: {cause}", socket.display())]
     Connect { socket: PathBuf, cause: String },
-    /// The server refused a statement, or a backslash command could not be carried out.
+    /// The node refused a statement, or a backslash command could not be carried out.
     #[error("{script}:{line}: {message}")]
     Script { script: String, line: usize, message: String },
     #[error("lost the connection to the server: {cause}")]

@@ -1,4 +1,4 @@
-//! A thin PostgreSQL client that runs pgbench scripts on several servers in turns.
+//! A thin PostgreSQL client that runs pgbench scripts on several nodes in turns.
 //!
 //! [`Script`] parses, [`Sessions`] runs one transaction at a time and keeps the answers, and
 //! [`Paired`] measures throughput. `docs/scripts.md` describes the language.
@@ -6,8 +6,8 @@
 mod answer;
 mod capture;
 mod client;
-mod crew;
 mod error;
+mod event_loop;
 mod expression;
 mod load;
 mod paired;
@@ -17,6 +17,7 @@ mod replies;
 mod script;
 mod sessions;
 mod system;
+mod value;
 mod variables;
 mod wire;
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub struct Load {
-    /// With their weights.
+    /// Each script has a weight, as after pgbench's `@`.
     pub scripts: Vec<(Script, u32)>,
     /// As pgbench's `-D`; they override the automatic variables.
     pub variables: BTreeMap<String, String>,
@@ -45,7 +45,7 @@ impl Load {
     }
 }
 
-/// A server that trusts local connections.
+/// A node that trusts local connections.
 #[derive(Clone, Debug)]
 pub struct Target {
     /// The socket file, not its folder.

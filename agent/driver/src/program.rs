@@ -1,10 +1,11 @@
 //! A load made ready for one target: its scripts joined into one list, and their COPY data read.
 
 use crate::error::Error;
-use crate::expression::{Scope, Value};
+use crate::expression::Scope;
 use crate::load::{Load, Target};
 use crate::random::Random;
 use crate::script::{Action, CopyData, Sql};
+use crate::value::Value;
 use crate::variables::{Names, Variables};
 use crate::wire::frame_copy_data;
 use bytes::Bytes;
@@ -26,9 +27,9 @@ pub struct Instruction {
     pub line: usize,
     /// Its destinations count from the start of its script.
     pub action: Action,
-    /// What the server calls it in the prepared protocol.
+    /// What the node calls it in the prepared protocol.
     pub statement_name: String,
-    /// The messages that answer the server's request for COPY data.
+    /// The messages that answer the node's request for COPY data.
     pub copy_input: Option<Bytes>,
 }
 
@@ -121,12 +122,12 @@ impl Program {
         if let [only] = self.scripts.as_slice() {
             return only.clone();
         }
-        let (ticket, mut reached) = (random.below(self.total_weight), 0);
+        let (drawn, mut reached) = (random.below(self.total_weight), 0);
         let chosen = self.load.scripts.iter().position(|(_, weight)| {
             reached += u64::from(*weight);
-            ticket < reached
+            drawn < reached
         });
-        self.scripts[chosen.expect("the ticket is below the total")].clone()
+        self.scripts[chosen.expect("the number drawn is below the total")].clone()
     }
 
     pub fn sql(&self, at: usize) -> Option<&Sql> {

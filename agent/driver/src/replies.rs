@@ -1,11 +1,11 @@
-//! Matches the server's messages to the requests that a client has sent.
+//! Matches the node's messages to the requests that a client has sent.
 
 use crate::answer::Answer;
 use crate::capture::Capture;
 use crate::error::Error;
 use crate::program::Program;
 use crate::variables::Variables;
-use crate::wire::message::ServerError;
+use crate::wire::message::NodeError;
 use bytes::Bytes;
 use postgres_protocol::message::backend;
 use std::collections::VecDeque;
@@ -22,10 +22,10 @@ pub enum Request {
 
 #[derive(Default)]
 pub struct Replies {
-    /// Each with its instruction.
+    /// Each request comes with the index of its instruction.
     awaited: VecDeque<(Request, usize)>,
     capture: Capture,
-    /// For each instruction, whether the server has it as a named statement.
+    /// For each instruction, whether the node has it as a named statement.
     pub prepared: Vec<bool>,
     /// This transaction met a serialization failure or deadlock.
     pub conflicted: bool,
@@ -44,7 +44,7 @@ impl Replies {
         self.awaited.push_back((request, at));
     }
 
-    /// The instruction that the server is working on.
+    /// The instruction that the node is working on.
     pub fn awaited(&self) -> Option<usize> {
         self.awaited.front().map(|(_, at)| *at)
     }
@@ -62,7 +62,7 @@ impl Replies {
     ) -> Result<Option<Bytes>, Error> {
         let Some(&(request, at)) = self.awaited.front() else {
             return match tag {
-                backend::ERROR_RESPONSE_TAG => Err(Error::lost(ServerError(body).describe())),
+                backend::ERROR_RESPONSE_TAG => Err(Error::lost(NodeError(body).describe())),
                 _ => Ok(None),
             };
         };
@@ -76,14 +76,15 @@ impl Replies {
                 ends_command = true;
             }
             backend::READY_FOR_QUERY_TAG => {
-                // After an error, the server skips every statement up to the next Sync.
+                // After an error, the node skips every statement up to the next Sync.
                 while let Some((Request::Execute, _)) = self.awaited.pop_front() {}
                 self.in_transaction_block = body != b"I";
                 ends_command = !self.conflicted;
             }
             backend::ERROR_RESPONSE_TAG => {
-                let error = ServerError(body);
-                let counted = error.is_conflict() || (self.conflicted && error.is_aftermath());
+                let error = NodeError(body);
+                let counted =
+                    error.is_conflict() || (self.conflicted && error.follows_earlier_error());
                 if !counted || self.answers.is_some() {
                     return Err(program.error(at, error.describe()));
                 }
@@ -99,9 +100,11 @@ impl Replies {
             return Ok(None);
         }
         if let Some(store) = program.sql(at).and_then(|sql| sql.store.as_ref()) {
-            let stored =
-                self.capture.absorb((tag, body), ends_command, store, &program.names, variables);
-            stored.map_err(|message| program.error(at, message))?;
+            let refused = |message| program.error(at, message);
+            self.capture.absorb((tag, body), store, &program.names, variables).map_err(refused)?;
+            if ends_command {
+                self.capture.end_command(store, &program.names, variables).map_err(refused)?;
+            }
         }
         if let Some(answers) = &mut self.answers {
             answers[self.answered].absorb(tag, body);

@@ -1,6 +1,6 @@
 //! Variable names become slots when a script is parsed, so that running it looks nothing up.
 
-use crate::expression::Value;
+use crate::value::Value;
 use bytes::BytesMut;
 use std::collections::HashMap;
 

@@ -1,8 +1,9 @@
 //! Walks an expression.
 
+use super::Expression;
 use super::function::{Function, MOST_ARGUMENTS};
-use super::{Expression, Value};
 use crate::random::Random;
+use crate::value::Value;
 use crate::variables::{Names, Variables};
 
 /// What one client's expressions read and change.
@@ -22,8 +23,8 @@ impl Scope {
             Expression::Call(function, arguments) => {
                 self.call::<MOST_ARGUMENTS>(*function, arguments, names)
             }
-            Expression::And(operands) => self.until(false, operands, names),
-            Expression::Or(operands) => self.until(true, operands, names),
+            Expression::And(operands) => self.until(Value::Boolean(false), operands, names),
+            Expression::Or(operands) => self.until(Value::Boolean(true), operands, names),
             Expression::Is(subject, value) => {
                 Ok(Value::Boolean(self.evaluate(subject, names)? == *value))
             }
@@ -57,16 +58,16 @@ impl Scope {
     /// Stops at `decisive` or, unlike SQL, at NULL: `NULL OR TRUE` is NULL in pgbench.
     fn until(
         &mut self,
-        decisive: bool,
+        decisive: Value,
         operands: &[Expression; 2],
         names: &Names,
     ) -> Result<Value, String> {
         for operand in operands {
             let value = self.evaluate(operand, names)?;
-            if value == Value::Null || value.boolean()? == decisive {
+            if value == Value::Null || value.boolean()? == decisive.is_true() {
                 return Ok(value);
             }
         }
-        Ok(Value::Boolean(!decisive))
+        Ok(Value::Boolean(!decisive.is_true()))
     }
 }

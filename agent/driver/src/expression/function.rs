@@ -1,7 +1,7 @@
 //! The operators and functions, applied to values that are not NULL.
 
-use super::Value::{self, Boolean, Double, Integer};
 use crate::random::{self, Random};
+use crate::value::Value::{self, Boolean, Double, Integer};
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 

@@ -4,12 +4,11 @@ mod evaluate;
 mod function;
 mod parse;
 mod tokens;
-mod value;
 
 pub use evaluate::Scope;
 pub use parse::parse;
-pub use value::Value;
 
+use crate::value::Value;
 use crate::variables::Slot;
 use function::Function;
 

@@ -1,8 +1,9 @@
 //! A precedence-climbing parser for pgbench's expressions.
 
+use super::Expression;
 use super::function::{Arithmetic, Comparison, Function};
 use super::tokens::{self, Kind, Token};
-use super::{Expression, Value};
+use crate::value::Value;
 use crate::variables::Names;
 use patchbench_model::limits::EXPRESSION_DEPTH;
 

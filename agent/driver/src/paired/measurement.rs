@@ -38,7 +38,7 @@ impl Counts {
 
 /// Sums over one target's turns.
 #[derive(Clone, Default)]
-pub struct Ledger {
+pub struct Totals {
     pub counts: Counts,
     pub windows: Nanos,
     /// With ramps and drains.
@@ -72,8 +72,8 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    pub(super) fn new(ledger: Ledger, latencies: Histogram<u64>) -> Result<Self, Error> {
-        let Ledger { counts, windows, wall, cpu, error } = ledger;
+    pub(super) fn new(total: Totals, latencies: Histogram<u64>) -> Result<Self, Error> {
+        let Totals { counts, windows, wall, cpu, error } = total;
         if let Some(error) = error {
             return Err(error);
         }

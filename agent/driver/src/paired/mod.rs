@@ -1,6 +1,6 @@
 //! The paired mode: every target connected at once, and one working at a time, in short turns.
 
-mod conductor;
+mod coordinator;
 mod measurement;
 mod schedule;
 mod turn;
@@ -8,15 +8,15 @@ mod worker;
 
 pub use measurement::Measurement;
 
-use crate::crew::Crew;
 use crate::error::Error;
+use crate::event_loop::EventLoop;
 use crate::load::{Load, Target};
 use crate::system::{Nanos, nanos};
-use conductor::Conductor;
-use measurement::{Ledger, new_histogram};
+use coordinator::Coordinator;
+use measurement::{Totals, new_histogram};
 use schedule::{Mirrored, Schedule, WarmUp};
 use std::time::Duration;
-use worker::Lane;
+use worker::ClientGroup;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Turns {
@@ -32,7 +32,7 @@ pub struct Turns {
 pub struct Paired {
     load: Load,
     /// For each thread, for each target.
-    lanes: Vec<Vec<Option<Lane>>>,
+    groups: Vec<Vec<Option<ClientGroup>>>,
     /// For each target, its latest mean latency (0 before any work), or why it failed.
     latencies: Vec<Result<Nanos, Error>>,
 }
@@ -41,25 +41,25 @@ impl Paired {
     /// A target that fails, now or later, is closed and remembered as failed. The others go on.
     pub fn connect(load: &Load, targets: &[Target]) -> Self {
         let threads = load.threads.min(load.clients).max(1);
-        let mut lanes: Vec<_> = (0..threads).map(|_| Vec::new()).collect();
+        let mut groups: Vec<_> = (0..threads).map(|_| Vec::new()).collect();
         let mut connect = |target| {
-            let crews = match load.clients {
+            let loops = match load.clients {
                 0 => Err(Error::Setup("give the load at least one client".into())),
-                _ => Crew::connect(load, target, threads),
+                _ => EventLoop::connect(load, target, threads),
             };
-            let latency = crews.as_ref().map(|_| 0).map_err(Error::clone);
-            let mut crews = crews.into_iter().flatten();
-            lanes.iter_mut().for_each(|thread| thread.push(crews.next().map(Lane::new)));
+            let latency = loops.as_ref().map(|_| 0).map_err(Error::clone);
+            let mut loops = loops.into_iter().flatten();
+            groups.iter_mut().for_each(|thread| thread.push(loops.next().map(ClientGroup::new)));
             latency
         };
         let latencies = targets.iter().map(&mut connect).collect();
-        Self { load: load.clone(), lanes, latencies }
+        Self { load: load.clone(), groups, latencies }
     }
 
     /// Works each target for about `each`, in turns, and every client at least once. The latencies
     /// seen here size the first measured turns.
     pub fn warm_up(&mut self, each: Duration) {
-        self.perform(&mut WarmUp { each: nanos(each) });
+        self.run_turns(&mut WarmUp { each: nanos(each) });
     }
 
     /// Fails with the cause, if that target has failed.
@@ -70,8 +70,8 @@ impl Paired {
     /// Ends every session and waits for its backend to go, so that new ones find its slot free.
     /// No target can be measured afterwards.
     pub fn close(&mut self) {
-        for mut lane in self.lanes.iter_mut().flatten().filter_map(Option::take) {
-            lane.crew.close();
+        for mut group in self.groups.iter_mut().flatten().filter_map(Option::take) {
+            group.event_loop.close();
         }
         self.latencies.fill(Err(Error::Cancelled));
     }
@@ -81,46 +81,46 @@ impl Paired {
         if self.latencies.contains(&Ok(0)) {
             self.warm_up(Duration::ZERO);
         }
-        self.lanes.iter_mut().flatten().flatten().for_each(|lane| lane.latencies.reset());
+        self.groups.iter_mut().flatten().flatten().for_each(|group| group.latencies.reset());
         let latencies = self.latencies.iter().map(|latency| latency.clone().unwrap_or(0)).collect();
-        let ledgers = self.perform(&mut Mirrored::new(turns, self.load.clients, latencies));
-        let conclude = |(target, ledger): (usize, Ledger)| {
+        let totals = self.run_turns(&mut Mirrored::new(turns, self.load.clients, latencies));
+        let conclude = |(target, total): (usize, Totals)| {
             let mut latencies = new_histogram();
-            for lane in self.lanes.iter().filter_map(|thread| thread[target].as_ref()) {
-                latencies += &lane.latencies;
+            for group in self.groups.iter().filter_map(|thread| thread[target].as_ref()) {
+                latencies += &group.latencies;
             }
-            Measurement::new(ledger, latencies)
+            Measurement::new(total, latencies)
         };
-        ledgers.into_iter().enumerate().map(conclude).collect()
+        totals.into_iter().enumerate().map(conclude).collect()
     }
 
-    fn perform(&mut self, schedule: &mut dyn Schedule) -> Vec<Ledger> {
-        let threads = self.lanes.len();
-        let ledgers = self.latencies.iter().map(|latency| Ledger {
+    fn run_turns(&mut self, schedule: &mut dyn Schedule) -> Vec<Totals> {
+        let threads = self.groups.len();
+        let totals = self.latencies.iter().map(|latency| Totals {
             cpu: vec![0; threads],
             error: latency.clone().err(),
-            ..Ledger::default()
+            ..Totals::default()
         });
-        let conductor = Conductor::new(&self.load, threads, schedule, ledgers.collect());
+        let coordinator = Coordinator::new(&self.load, threads, schedule, totals.collect());
         std::thread::scope(|scope| {
-            let (conductor, cpus) = (&conductor, &self.load.cpus);
-            for (thread, lanes) in self.lanes.iter_mut().enumerate() {
+            let (coordinator, cpus) = (&coordinator, &self.load.cpus);
+            for (thread, groups) in self.groups.iter_mut().enumerate() {
                 let builder = std::thread::Builder::new().name(format!("client-{thread}"));
-                let work = move || worker::work(conductor, thread, cpus, lanes);
+                let work = move || worker::work(coordinator, thread, cpus, groups);
                 if let Err(error) = builder.spawn_scoped(scope, work) {
-                    return conductor.stop(&Error::system(error));
+                    return coordinator.stop(&Error::system(error));
                 }
             }
         });
-        let ledgers = conductor.into_ledgers();
-        for (target, ledger) in ledgers.iter().enumerate() {
-            if let Some(error) = &ledger.error {
+        let totals = coordinator.into_totals();
+        for (target, total) in totals.iter().enumerate() {
+            if let Some(error) = &total.error {
                 self.latencies[target] = Err(error.clone());
-                self.lanes.iter_mut().for_each(|thread| thread[target] = None);
-            } else if let Some(latency) = ledger.counts.mean_latency() {
+                self.groups.iter_mut().for_each(|thread| thread[target] = None);
+            } else if let Some(latency) = total.counts.mean_latency() {
                 self.latencies[target] = Ok(latency.max(1));
             }
         }
-        ledgers
+        totals
     }
 }

@@ -1,8 +1,8 @@
 //! Whose turn comes next, and how long it is.
 
 use super::Turns;
-use super::measurement::Ledger;
-use super::turn::Pace;
+use super::measurement::Totals;
+use super::turn::Timing;
 use crate::random::Random;
 use crate::system::{FOREVER, Nanos, SECOND, nanos};
 
@@ -12,12 +12,12 @@ const WINDOW_LATENCIES: Nanos = 3;
 const RAMP_LATENCIES: Nanos = 2;
 
 pub trait Schedule: Send {
-    /// The targets of the next few turns, which share one pace; none at the end.
-    fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace);
+    /// The targets of the next few turns, which share one timing; none at the end.
+    fn next_block(&mut self, totals: &[Totals]) -> (Vec<usize>, Timing);
 }
 
-fn working(ledgers: &[Ledger]) -> impl Iterator<Item = (usize, &Ledger)> {
-    ledgers.iter().enumerate().filter(|(_, ledger)| ledger.error.is_none())
+fn working(totals: &[Totals]) -> impl Iterator<Item = (usize, &Totals)> {
+    totals.iter().enumerate().filter(|(_, total)| total.error.is_none())
 }
 
 /// Gives every target turns until it has worked for `each`, and at least one.
@@ -26,11 +26,11 @@ pub struct WarmUp {
 }
 
 impl Schedule for WarmUp {
-    fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace) {
-        let cold = working(ledgers).filter(|(_, ledger)| ledger.wall < self.each.max(1));
+    fn next_block(&mut self, totals: &[Totals]) -> (Vec<usize>, Timing) {
+        let cold = working(totals).filter(|(_, total)| total.wall < self.each.max(1));
         let window = self.each.min(WARM_UP_TURN);
-        let pace = Pace { settle: 0, longest_ramp: 0, window, whole_transactions: true };
-        (cold.map(|(target, _)| target).collect(), pace)
+        let timing = Timing { settle: 0, longest_ramp: 0, window, whole_transactions: true };
+        (cold.map(|(target, _)| target).collect(), timing)
     }
 }
 
@@ -51,16 +51,16 @@ impl Mirrored {
         Self { each, shortest, order: Random::new(turns.seed), clients, latencies }
     }
 
-    fn pace(&self, slowest: Nanos) -> Pace {
+    fn timing(&self, slowest: Nanos) -> Timing {
         if self.clients > 1 {
-            return Pace {
+            return Timing {
                 settle: slowest,
                 longest_ramp: self.shortest.max(RAMP_LATENCIES * slowest),
                 window: self.shortest.max(WINDOW_LATENCIES * slowest),
                 whole_transactions: false,
             };
         }
-        Pace {
+        Timing {
             settle: 0,
             // A short first transaction is skipped, since cold caches are much of its time.
             longest_ramp: if slowest <= self.shortest { FOREVER } else { 0 },
@@ -72,25 +72,25 @@ impl Mirrored {
 }
 
 impl Schedule for Mirrored {
-    fn next_block(&mut self, ledgers: &[Ledger]) -> (Vec<usize>, Pace) {
-        let latency = |(target, ledger): (usize, &Ledger)| {
-            ledger.counts.mean_latency().unwrap_or(self.latencies[target])
+    fn next_block(&mut self, totals: &[Totals]) -> (Vec<usize>, Timing) {
+        let latency = |(target, total): (usize, &Totals)| {
+            total.counts.mean_latency().unwrap_or(self.latencies[target])
         };
-        let mut pace = self.pace(working(ledgers).map(latency).max().unwrap_or(0));
+        let mut timing = self.timing(working(totals).map(latency).max().unwrap_or(0));
         // Transactions that were far slower than foreseen may all have straddled their windows.
-        let unsampled = |ledger: &Ledger| ledger.counts.sampled + ledger.counts.failed == 0;
-        if !working(ledgers).any(|(_, ledger)| ledger.windows < self.each || unsampled(ledger)) {
-            return (Vec::new(), pace);
+        let unsampled = |total: &Totals| total.counts.sampled + total.counts.failed == 0;
+        if !working(totals).any(|(_, total)| total.windows < self.each || unsampled(total)) {
+            return (Vec::new(), timing);
         }
-        if let [only] = ledgers {
-            pace.window = pace.window.max(self.each.saturating_sub(only.windows));
-            return (vec![0], pace);
+        if let [only] = totals {
+            timing.window = timing.window.max(self.each.saturating_sub(only.windows));
+            return (vec![0], timing);
         }
-        let mut block: Vec<_> = working(ledgers).map(|(target, _)| target).collect();
+        let mut block: Vec<_> = working(totals).map(|(target, _)| target).collect();
         for last in 1..block.len() {
             block.swap(last, self.order.below(last as u64 + 1) as usize);
         }
-        (block.iter().chain(block.iter().rev()).copied().collect(), pace)
+        (block.iter().chain(block.iter().rev()).copied().collect(), timing)
     }
 }
 
@@ -107,8 +107,8 @@ mod tests {
         let mut schedule = Mirrored::new(&turns, 8, vec![1000, SECOND, 1000]);
         let mut orders = BTreeSet::new();
         for _ in 0..100 {
-            let (block, pace) = schedule.next_block(&vec![Ledger::default(); 3]);
-            assert_eq!(pace.window, WINDOW_LATENCIES * SECOND);
+            let (block, timing) = schedule.next_block(&vec![Totals::default(); 3]);
+            assert_eq!(timing.window, WINDOW_LATENCIES * SECOND);
             assert!(block.len() == 6 && block.iter().eq(block.iter().rev()));
             assert_eq!(BTreeSet::from_iter(&block[..3]).len(), 3);
             orders.insert(block);

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pace {
+pub struct Timing {
     /// The window opens this long after every client has finished a transaction. At that very
     /// moment one has just begun, and a fresh transaction is shorter on average than one met at a
     /// random time, which would add up to 2% to throughput.
@@ -26,7 +26,7 @@ pub struct Turn {
     pub started: Nanos,
     /// Some client failed, so the rest need not finish.
     pub abandoned: AtomicBool,
-    pace: Pace,
+    timing: Timing,
     ramp: Mutex<Ramp>,
     clients_in_window: AtomicUsize,
     stretched_window: AtomicU64,
@@ -47,7 +47,7 @@ pub struct Progress {
 }
 
 /// What becomes of a finished transaction.
-pub struct Ruling {
+pub struct Counted {
     pub ended: Nanos,
     /// How much of it counts toward throughput, from 0 to 1.
     pub share: f64,
@@ -59,15 +59,15 @@ pub struct Ruling {
 }
 
 impl Turn {
-    pub fn new(target: usize, pace: Pace, clients: usize, started: Nanos) -> Self {
+    pub fn new(target: usize, timing: Timing, clients: usize, started: Nanos) -> Self {
         Self {
             target,
             started,
             abandoned: AtomicBool::new(false),
-            pace,
+            timing,
             ramp: Mutex::new(Ramp { cold_clients: clients, opens: None }),
             clients_in_window: AtomicUsize::new(clients),
-            stretched_window: AtomicU64::new(pace.window),
+            stretched_window: AtomicU64::new(timing.window),
         }
     }
 
@@ -76,26 +76,26 @@ impl Turn {
         self.stretched_window.load(Relaxed)
     }
 
-    pub fn judge(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Ruling {
+    pub fn count(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Counted {
         let ended = if client.opens.is_some() { clock() } else { self.ramp_up(client, clock) };
         let Some(opens) = client.opens else {
-            return Ruling { ended, share: 0.0, sampled: false, again: true };
+            return Counted { ended, share: 0.0, sampled: false, again: true };
         };
-        let closes = opens + self.pace.window;
-        if self.pace.whole_transactions {
+        let closes = opens + self.timing.window;
+        if self.timing.whole_transactions {
             let counts = began >= opens;
             let again = !counts || ended < closes;
             if !again {
                 self.stretched_window.fetch_max(ended - opens, Relaxed);
             }
-            return Ruling { ended, share: u8::from(counts).into(), sampled: counts, again };
+            return Counted { ended, share: u8::from(counts).into(), sampled: counts, again };
         }
         if ended >= closes && !std::mem::replace(&mut client.past_window, true) {
             self.clients_in_window.fetch_sub(1, Relaxed);
         }
         let inside = ended.min(closes).saturating_sub(began.max(opens));
         let sampled = (opens..closes).contains(&began);
-        Ruling {
+        Counted {
             ended,
             share: match sampled && ended <= closes {
                 true => 1.0,
@@ -112,9 +112,9 @@ impl Turn {
         let mut ramp = self.ramp.lock().expect("no thread panics in the ramp");
         let time = clock();
         ramp.cold_clients -= usize::from(!std::mem::replace(&mut client.warm, true));
-        let latest = self.started + self.pace.longest_ramp;
+        let latest = self.started + self.timing.longest_ramp;
         if ramp.cold_clients == 0 || time >= latest {
-            client.opens = Some(*ramp.opens.get_or_insert(latest.min(time + self.pace.settle)));
+            client.opens = Some(*ramp.opens.get_or_insert(latest.min(time + self.timing.settle)));
         }
         time
     }
@@ -128,12 +128,12 @@ mod tests {
 
     const MEAN_WORK: Nanos = 1000;
 
-    /// Throughput over the true one, on a simulated server whose cores serve clients in order of
+    /// Throughput over the true one, on a simulated node whose cores serve clients in order of
     /// arrival. With more clients than cores, ramp and drain both see shorter latencies.
-    fn measured_over_true(clients: usize, cores: usize, pace: Pace) -> f64 {
+    fn measured_over_true(clients: usize, cores: usize, timing: Timing) -> f64 {
         let (mut random, mut credit, mut time) = (Random::new(1), 0.0, 0);
         for _ in 0..3000 {
-            let turn = Turn::new(0, pace, clients, 0);
+            let turn = Turn::new(0, timing, clients, 0);
             let mut free_at = vec![0; cores];
             let mut serve = |arrival: Nanos| {
                 let core = free_at.iter_mut().min().unwrap();
@@ -144,9 +144,9 @@ mod tests {
                 Vec::from_iter((0..clients).map(|_| (serve(0), 0, Progress::default())));
             while let Some(first) = (0..running.len()).min_by_key(|index| running[*index].0) {
                 let (ended, began, mut progress) = running.swap_remove(first);
-                let ruling = turn.judge(&mut progress, began, || ended);
-                credit += ruling.share;
-                if ruling.again {
+                let counted = turn.count(&mut progress, began, || ended);
+                credit += counted.share;
+                if counted.again {
                     running.push((serve(ended), ended, progress));
                 }
             }
@@ -159,13 +159,13 @@ mod tests {
     fn neither_ramp_nor_drain_biases_throughput() {
         for (clients, cores) in [(2, 2), (4, 2), (8, 2), (8, 1), (8, 8)] {
             let latency = MEAN_WORK * (clients / cores) as Nanos;
-            let pace = Pace {
+            let timing = Timing {
                 settle: latency,
                 longest_ramp: 2 * latency,
                 window: 3 * latency,
                 whole_transactions: false,
             };
-            let ratio = measured_over_true(clients, cores, pace);
+            let ratio = measured_over_true(clients, cores, timing);
             assert!((ratio - 1.0).abs() < 0.01, "{ratio} with {clients} clients on {cores} cores");
         }
     }
@@ -176,7 +176,7 @@ mod tests {
             let ratio = measured_over_true(
                 1,
                 1,
-                Pace { settle: 0, longest_ramp, window: 2500, whole_transactions: true },
+                Timing { settle: 0, longest_ramp, window: 2500, whole_transactions: true },
             );
             assert!((ratio - 1.0).abs() < 0.015, "{ratio}");
         }

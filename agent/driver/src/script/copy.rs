@@ -9,7 +9,7 @@ pub enum CopyData {
     Inline(String),
     /// Relative to the target's folder of files.
     File(String),
-    /// The server sends the rows.
+    /// The node sends the rows.
     Received,
 }
 

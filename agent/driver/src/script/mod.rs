@@ -103,7 +103,7 @@ pub enum Action {
     EndPipeline,
 }
 
-/// One message to the server; `\;` puts several statements in it.
+/// One message to the node; `\;` puts several statements in it.
 #[derive(Debug)]
 pub struct Sql {
     pub template: Template,

@@ -3,8 +3,9 @@
 use super::scanner::Scanner;
 use super::{Action, CopyData, Sql, Step, Store, Template, copy, is_space};
 use crate::error::ScriptError;
-use crate::expression::{self, Expression, Value};
+use crate::expression::{self, Expression};
 use crate::system::SECOND;
+use crate::value::Value;
 use crate::variables::{Names, is_name, split_while};
 
 pub fn parse(name: &str, text: &str, names: &mut Names) -> Result<Vec<Step>, ScriptError> {
@@ -101,7 +102,10 @@ impl Parser<'_> {
             ("endif", []) => {
                 let open =
                     self.open_ifs.pop().ok_or("\\endif has no \\if; add one or remove it")?;
-                open.jumps_to_end.into_iter().chain(open.branch).for_each(|step| self.land(step));
+                open.jumps_to_end
+                    .into_iter()
+                    .chain(open.branch)
+                    .for_each(|step| self.point_here(step));
             }
             ("gset" | "aset", [] | [_]) => self.store(&command, arguments.concat())?,
             ("gset" | "aset", _) => return Err(format!("\\{command} takes one prefix at most")),
@@ -183,14 +187,14 @@ impl Parser<'_> {
             format!("\\{command} comes after \\else, which must be the last branch")
         })?;
         open.jumps_to_end.push(self.push(Action::Jump(0)));
-        self.land(previous);
+        self.point_here(previous);
         open.branch = condition.map(|condition| self.branch(condition)).transpose()?;
         self.open_ifs.push(open);
         Ok(())
     }
 
     /// Points a branch or jump at the step that comes next.
-    fn land(&mut self, step: usize) {
+    fn point_here(&mut self, step: usize) {
         let next = self.steps.len();
         if let Action::Branch { otherwise: to, .. } | Action::Jump(to) =
             &mut self.steps[step].action

@@ -124,8 +124,10 @@ fn token_length(text: &str) -> Option<usize> {
         [] => Some(0),
         [b'-', b'-', ..] => Some(text.find(['\n', '\r']).unwrap_or(text.len())),
         [b'/', b'*', ..] => comment_length(text.as_bytes()),
-        [b'\'' | b'"', ..] => quoted_length(text.as_bytes(), false),
-        [b'e' | b'E', b'\'', ..] => Some(1 + quoted_length(&text.as_bytes()[1..], true)?),
+        [b'\'' | b'"', ..] => quoted_length(text.as_bytes(), Backslash::IsText),
+        [b'e' | b'E', b'\'', ..] => {
+            Some(1 + quoted_length(&text.as_bytes()[1..], Backslash::Escapes)?)
+        }
         [b'$', ..] => dollar_quoted_length(text),
         [b'\\', b';' | b':', ..] => Some(2),
         [first, ..] if starts_name(*first) => {
@@ -147,11 +149,17 @@ fn comment_length(text: &[u8]) -> Option<usize> {
     Some(at)
 }
 
-fn quoted_length(text: &[u8], backslash_escapes: bool) -> Option<usize> {
+#[derive(Clone, Copy, PartialEq)]
+enum Backslash {
+    IsText,
+    Escapes,
+}
+
+fn quoted_length(text: &[u8], backslash: Backslash) -> Option<usize> {
     let (quote, mut at) = (text[0], 1);
     loop {
         at += match *text.get(at)? {
-            b'\\' if backslash_escapes => 2,
+            b'\\' if backslash == Backslash::Escapes => 2,
             byte if byte != quote => 1,
             _ if text.get(at + 1) == Some(&quote) => 2,
             _ => return Some(at + 1),

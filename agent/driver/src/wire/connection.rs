@@ -1,7 +1,7 @@
 //! Opening a connection, sending on it, and closing it.
 
 use super::inbox::Inbox;
-use super::message::ServerError;
+use super::message::NodeError;
 use crate::error::Error;
 use crate::load::{Load, Target};
 use crate::system::{Nanos, WATCH_INTERVAL, nanos, now, timespec};
@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// Backends start side by side, but few enough at once for the server's listen queue.
+/// Backends start side by side, but few enough at once for the node's listen queue.
 const STARTING_AT_ONCE: usize = 16;
 const COPY_MESSAGE_BYTES: usize = 64 * 1024;
 
@@ -34,13 +34,13 @@ impl Connection {
     pub fn open_all(load: &Load, target: &Target) -> Result<Vec<Self>, Error> {
         let mut connections = Vec::new();
         while connections.len() < load.clients {
-            let patience = Patience { load, deadline: now() + nanos(load.timeout) };
+            let deadline = Deadline { load, time: now() + nanos(load.timeout) };
             let first = connections.len();
             let mut open_batch = || {
                 for _ in first..load.clients.min(first + STARTING_AT_ONCE) {
-                    connections.push(Self::greet(target, &patience)?);
+                    connections.push(Self::start(target, &deadline)?);
                 }
-                connections[first..].iter_mut().try_for_each(|new| new.await_welcome(&patience))
+                connections[first..].iter_mut().try_for_each(|new| new.await_ready(&deadline))
             };
             open_batch().map_err(|error| match error {
                 Error::Lost { cause } => Error::Connect { socket: target.socket.clone(), cause },
@@ -50,13 +50,13 @@ impl Connection {
         Ok(connections)
     }
 
-    fn greet(target: &Target, patience: &Patience) -> Result<Self, Error> {
+    fn start(target: &Target, deadline: &Deadline) -> Result<Self, Error> {
         let socket = loop {
-            patience.check()?;
-            match dial(&target.socket) {
+            deadline.check()?;
+            match connect(&target.socket) {
                 Err(Errno::AGAIN | Errno::INTR) => std::thread::sleep(Duration::from_millis(2)),
                 Err(Errno::MFILE) => return Err(Error::lost("too many files; raise `ulimit -Hn`")),
-                dialed => break dialed.map_err(Error::lost)?,
+                connected => break connected.map_err(Error::lost)?,
             }
         };
         let parameters = [
@@ -72,12 +72,12 @@ impl Connection {
         Ok(new)
     }
 
-    fn await_welcome(&mut self, patience: &Patience) -> Result<(), Error> {
+    fn await_ready(&mut self, deadline: &Deadline) -> Result<(), Error> {
         loop {
             match self.inbox.take()? {
                 Some((backend::READY_FOR_QUERY_TAG, _)) => return Ok(()),
                 Some((backend::ERROR_RESPONSE_TAG, body)) => {
-                    return Err(Error::lost(ServerError(body).describe()));
+                    return Err(Error::lost(NodeError(body).describe()));
                 }
                 Some((backend::AUTHENTICATION_TAG, body)) if body != [0; 4] => {
                     return Err(Error::lost("it wants a password; use `trust` in pg_hba.conf"));
@@ -87,7 +87,7 @@ impl Connection {
                 }
                 Some(_) => {}
                 None => {
-                    patience.check()?;
+                    deadline.check()?;
                     let readable = &mut [PollFd::new(&self.socket, PollFlags::IN)];
                     let _ = poll(readable, Some(&timespec(WATCH_INTERVAL)));
                     self.inbox.fill(&self.socket)?;
@@ -129,10 +129,10 @@ impl Connection {
 
     /// A backend does not notice that its client has gone until its statement ends, and meanwhile
     /// it would take CPU from whatever is measured next.
-    pub fn cancel_statement(&self, server: &Path) {
+    pub fn cancel_statement(&self, node: &Path) {
         let mut request = BytesMut::new();
         frontend::cancel_request(self.key[0], self.key[1], &mut request);
-        if let Ok(socket) = dial(server) {
+        if let Ok(socket) = connect(node) {
             let _ = send(&socket, &request);
         }
     }
@@ -154,7 +154,7 @@ pub fn frame_copy_data(data: &[u8]) -> Bytes {
     framed.freeze()
 }
 
-fn dial(path: &Path) -> rustix::io::Result<OwnedFd> {
+fn connect(path: &Path) -> rustix::io::Result<OwnedFd> {
     let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
     let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
     net::connect(&socket, &SocketAddrUnix::new(path)?)?;
@@ -164,22 +164,22 @@ fn dial(path: &Path) -> rustix::io::Result<OwnedFd> {
 fn send(socket: &OwnedFd, bytes: &[u8]) -> Result<usize, Error> {
     match net::send(socket, bytes, SendFlags::NOSIGNAL) {
         Err(Errno::AGAIN | Errno::INTR) => Ok(0),
-        // The next read reports this, with the reason if the server left one.
+        // The next read reports this, with the reason if the node left one.
         Err(Errno::PIPE | Errno::CONNRESET) => Ok(bytes.len()),
         sent => sent.map_err(Error::lost),
     }
 }
 
-struct Patience<'a> {
+struct Deadline<'a> {
     load: &'a Load,
-    deadline: Nanos,
+    time: Nanos,
 }
 
-impl Patience<'_> {
+impl Deadline<'_> {
     fn check(&self) -> Result<(), Error> {
         if self.load.cancel.load(Relaxed) {
             Err(Error::Cancelled)
-        } else if now() > self.deadline {
+        } else if now() > self.time {
             Err(Error::lost(format!("no answer for {} s", self.load.timeout.as_secs_f64())))
         } else {
             Ok(())

@@ -1,4 +1,4 @@
-//! Bytes from the server, handed out as whole messages without copying.
+//! Bytes from the node, handed out as whole messages without copying.
 
 use crate::error::Error;
 use postgres_protocol::message::backend::Header;

@@ -1,9 +1,9 @@
-//! Reads the fields of the server's messages in place. A short message yields fewer fields.
+//! Reads the fields of the node's messages in place. A short message yields fewer fields.
 
 /// An `ErrorResponse`.
-pub struct ServerError<'a>(pub &'a [u8]);
+pub struct NodeError<'a>(pub &'a [u8]);
 
-impl ServerError<'_> {
+impl NodeError<'_> {
     fn field(&self, code: u8) -> Option<&[u8]> {
         self.0.split(|byte| *byte == 0).find_map(|field| field.strip_prefix(&[code]))
     }
@@ -14,7 +14,7 @@ impl ServerError<'_> {
     }
 
     /// Only says that an earlier error aborted the transaction.
-    pub fn is_aftermath(&self) -> bool {
+    pub fn follows_earlier_error(&self) -> bool {
         self.field(b'C') == Some(b"25P02")
     }
 

@@ -1,15 +1,15 @@
 //! Keeps the client threads in step. The last to end a turn starts the next; the others sleep.
 
-use super::measurement::{Counts, Ledger};
+use super::measurement::{Counts, Totals};
 use super::schedule::Schedule;
-use super::turn::{Pace, Turn};
+use super::turn::{Timing, Turn};
 use crate::error::Error;
 use crate::load::Load;
 use crate::system::{Nanos, now};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-pub struct Conductor<'a> {
+pub struct Coordinator<'a> {
     load: &'a Load,
     threads: usize,
     state: Mutex<State<'a>>,
@@ -18,25 +18,25 @@ pub struct Conductor<'a> {
 
 struct State<'a> {
     schedule: &'a mut dyn Schedule,
-    ledgers: Vec<Ledger>,
-    block: std::vec::IntoIter<(usize, Pace)>,
+    totals: Vec<Totals>,
+    block: std::vec::IntoIter<(usize, Timing)>,
     turn: Option<Arc<Turn>>,
     turns_begun: u64,
     arrived: usize,
     stopped: bool,
 }
 
-impl<'a> Conductor<'a> {
+impl<'a> Coordinator<'a> {
     pub fn new(
         load: &'a Load,
         threads: usize,
         schedule: &'a mut dyn Schedule,
-        ledgers: Vec<Ledger>,
+        totals: Vec<Totals>,
     ) -> Self {
         let block = Vec::new().into_iter();
         let state = State {
             schedule,
-            ledgers,
+            totals,
             block,
             turn: None,
             turns_begun: 0,
@@ -70,13 +70,13 @@ impl<'a> Conductor<'a> {
 
     /// One thread's part of a turn.
     pub fn report(&self, turn: &Turn, thread: usize, cpu: Nanos, outcome: Result<Counts, Error>) {
-        let ledger = &mut self.lock().ledgers[turn.target];
-        ledger.cpu[thread] += cpu;
+        let total = &mut self.lock().totals[turn.target];
+        total.cpu[thread] += cpu;
         match outcome {
-            Ok(counts) => ledger.counts.add(&counts),
+            Ok(counts) => total.counts.add(&counts),
             Err(error) => {
                 // The cause is noted first, since the other threads will now report cancellation.
-                ledger.error.get_or_insert(error);
+                total.error.get_or_insert(error);
                 turn.abandoned.store(true, Relaxed);
             }
         }
@@ -88,33 +88,34 @@ impl<'a> Conductor<'a> {
         self.changed.notify_all();
     }
 
-    pub fn into_ledgers(self) -> Vec<Ledger> {
-        std::mem::take(&mut self.lock().ledgers)
+    pub fn into_totals(self) -> Vec<Totals> {
+        std::mem::take(&mut self.lock().totals)
     }
 }
 
 impl State<'_> {
     fn stop(&mut self, error: &Error) {
         self.stopped = true;
-        for ledger in &mut self.ledgers {
-            ledger.error.get_or_insert_with(|| error.clone());
+        for total in &mut self.totals {
+            total.error.get_or_insert_with(|| error.clone());
         }
     }
 
     fn advance(&mut self, clients: usize) {
         if let Some(turn) = self.turn.take() {
-            let ledger = &mut self.ledgers[turn.target];
-            ledger.windows += turn.window();
-            ledger.wall += now() - turn.started;
+            let total = &mut self.totals[turn.target];
+            total.windows += turn.window();
+            total.wall += now() - turn.started;
         }
-        let next = self.block.find(|(target, _)| self.ledgers[*target].error.is_none());
+        let next = self.block.find(|(target, _)| self.totals[*target].error.is_none());
         let next = next.or_else(|| {
-            let (targets, pace) = self.schedule.next_block(&self.ledgers);
+            let (targets, timing) = self.schedule.next_block(&self.totals);
             self.block =
-                Vec::from_iter(targets.into_iter().map(|target| (target, pace))).into_iter();
+                Vec::from_iter(targets.into_iter().map(|target| (target, timing))).into_iter();
             self.block.next()
         });
-        self.turn = next.map(|(target, pace)| Arc::new(Turn::new(target, pace, clients, now())));
+        self.turn =
+            next.map(|(target, timing)| Arc::new(Turn::new(target, timing, clients, now())));
         self.arrived = 0;
         self.turns_begun += 1;
     }

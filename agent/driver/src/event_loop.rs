@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 const TIMER: u64 = u64::MAX;
 const EVENTS_AT_ONCE: usize = 64;
 
-pub struct Crew {
+pub struct EventLoop {
     pub program: Arc<Program>,
     pub clients: Vec<Client>,
     epoll: OwnedFd,
@@ -31,27 +31,27 @@ pub struct Crew {
     sleepers: BinaryHeap<Reverse<(Nanos, usize)>>,
     awaits_room: Vec<bool>,
     events: VecDeque<(u64, EventFlags)>,
-    /// Clients that finished without waiting for the server, and how many may be reported before
+    /// Clients that finished without waiting for the node, and how many may be reported before
     /// the others have been looked at again.
     finished: VecDeque<usize>,
     reportable: usize,
 }
 
-impl Crew {
+impl EventLoop {
     /// Connects the load's clients and deals them out evenly.
-    pub fn connect(load: &Load, target: &Target, crews: usize) -> Result<Vec<Self>, Error> {
+    pub fn connect(load: &Load, target: &Target, loops: usize) -> Result<Vec<Self>, Error> {
         system::raise_file_limit();
         let program = Arc::new(Program::new(load, target)?);
         let connections = Connection::open_all(load, target)?.into_iter();
         let mut clients = connections
             .zip(program.seed_clients())
             .map(|(connection, seeded)| Client::new(&program, connection, seeded));
-        let deal = |crews_left| {
-            let share = clients.len().div_ceil(crews_left);
+        let deal = |loops_left| {
+            let share = clients.len().div_ceil(loops_left);
             Self::new(program.clone(), clients.by_ref().take(share).collect())
                 .map_err(Error::system)
         };
-        (1..=crews).rev().map(deal).collect()
+        (1..=loops).rev().map(deal).collect()
     }
 
     fn new(program: Arc<Program>, clients: Vec<Client>) -> rustix::io::Result<Self> {
@@ -61,7 +61,7 @@ impl Crew {
         for (key, source) in sockets.chain([(TIMER, &timer)]) {
             epoll::add(&epoll, source, EventData::new_u64(key), EventFlags::IN)?;
         }
-        let mut crew = Self {
+        let mut event_loop = Self {
             program,
             epoll,
             timer,
@@ -74,8 +74,8 @@ impl Crew {
             reportable: 0,
             clients,
         };
-        crew.set_alarm(crew.next_watch)?;
-        Ok(crew)
+        event_loop.set_alarm(event_loop.next_watch)?;
+        Ok(event_loop)
     }
 
     /// Ends its idle clients' sessions, and gives their backends a few seconds to exit.
@@ -97,7 +97,7 @@ impl Crew {
         let index = loop {
             if let Some((key, ready)) = self.events.pop_front() {
                 match key {
-                    TIMER => self.ring(abandon)?,
+                    TIMER => self.on_timer(abandon)?,
                     index if self.serve(index as usize, ready)? => break index as usize,
                     _ => {}
                 }
@@ -167,7 +167,7 @@ impl Crew {
         rustix::time::timerfd_settime(&self.timer, TimerfdTimerFlags::ABSTIME, &once).map(drop)
     }
 
-    fn ring(&mut self, abandon: &AtomicBool) -> Result<(), Error> {
+    fn on_timer(&mut self, abandon: &AtomicBool) -> Result<(), Error> {
         let time = now();
         if time >= self.next_watch {
             self.next_watch = time + WATCH_INTERVAL;
@@ -199,7 +199,7 @@ impl Crew {
     }
 }
 
-impl Drop for Crew {
+impl Drop for EventLoop {
     fn drop(&mut self) {
         for client in self.clients.iter().filter(|client| client.replies.awaited().is_some()) {
             client.connection.cancel_statement(&self.program.target.socket);
