@@ -30,6 +30,8 @@ pub struct Client {
     pub replies: Replies,
     /// When its transaction began, if it is in one.
     pub began: Option<Nanos>,
+    /// A thread's first client lends this stream to the schedule of a fixed rate.
+    pub arrival_times: Random,
     scope: Scope,
     script_choice: Random,
     script: Range<usize>,
@@ -45,6 +47,7 @@ impl Client {
             connection,
             replies: Replies::new(program),
             began: None,
+            arrival_times: seeded.arrival_times,
             scope: seeded.scope,
             script_choice: seeded.script_choice,
             script: 0..0,
@@ -54,6 +57,11 @@ impl Client {
         }
     }
 
+    /// Its variables and random streams go on where they were.
+    pub fn replace_connection(&mut self, program: &Program, connection: Connection) {
+        (self.connection, self.replies) = (connection, Replies::new(program));
+    }
+
     /// The instruction that it is waiting on, or ran last.
     pub fn position(&self) -> usize {
         self.replies.awaited().unwrap_or(self.current)
@@ -61,14 +69,18 @@ impl Client {
 
     pub fn begin(&mut self, program: &Program, time: Nanos) -> Result<Pause, Error> {
         self.script = program.choose_script(&mut self.script_choice);
-        self.next = self.script.start;
+        (self.current, self.next) = (self.script.start, self.script.start);
         self.began = Some(time);
         self.replies.conflicted = false;
-        self.resume(program)
+        if self.connection.ready { self.resume(program) } else { Ok(Pause::Waiting) }
     }
 
     /// Reads what the node has sent, and goes on if that was all it waited for.
     pub fn receive(&mut self, program: &Program) -> Result<Pause, Error> {
+        if !self.connection.ready {
+            self.connection.read_greeting(&program.target)?;
+            return if self.connection.ready { self.resume(program) } else { Ok(Pause::Waiting) };
+        }
         let was_awaiting = self.replies.awaited().is_some() && !self.in_pipeline;
         self.read(program)?;
         match was_awaiting && self.replies.awaited().is_none() {

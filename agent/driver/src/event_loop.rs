@@ -35,14 +35,17 @@ pub struct EventLoop {
     /// the others have been looked at again.
     finished: VecDeque<usize>,
     reportable: usize,
+    /// When the caller wants control back.
+    wake: Nanos,
+    connects_each_time: bool,
 }
 
 impl EventLoop {
-    /// Connects the load's clients and deals them out evenly.
+    /// Connects the load's clients and divides them evenly among the loops.
     pub fn connect(load: &Load, target: &Target, loops: usize) -> Result<Vec<Self>, Error> {
         system::raise_file_limit();
         let program = Arc::new(Program::new(load, target)?);
-        let connections = Connection::open_all(load, target)?.into_iter();
+        let connections = Connection::open_all(load, target, load.clients)?.into_iter();
         let mut clients = connections
             .zip(program.seed_clients())
             .map(|(connection, seeded)| Client::new(&program, connection, seeded));
@@ -72,6 +75,8 @@ impl EventLoop {
             events: VecDeque::with_capacity(EVENTS_AT_ONCE),
             finished: VecDeque::new(),
             reportable: 0,
+            wake: Nanos::MAX,
+            connects_each_time: false,
             clients,
         };
         event_loop.set_alarm(event_loop.next_watch)?;
@@ -81,12 +86,55 @@ impl EventLoop {
     /// Ends its idle clients' sessions, and gives their backends a few seconds to exit.
     pub fn close(&mut self) {
         let deadline = now() + 5 * system::SECOND;
-        self.clients.iter_mut().for_each(|client| client.connection.terminate());
+        (0..self.clients.len()).for_each(|index| self.disconnect(index));
         self.clients.iter().for_each(|client| client.connection.await_hang_up(deadline));
+    }
+
+    /// Opens sessions after [`close`](Self::close). `program` must be of the same load.
+    pub fn reconnect(&mut self, program: Arc<Program>) -> Result<(), Error> {
+        self.program = program;
+        if self.connects_each_time {
+            return Ok(());
+        }
+        let Program { load, target, .. } = &*self.program;
+        let connections = Connection::open_all(load, target, self.clients.len())?;
+        (0..).zip(connections).try_for_each(|(index, new)| self.attach(index, new))
+    }
+
+    /// From now on, each transaction opens a session of its own and ends it.
+    pub fn connect_for_each_transaction(&mut self) {
+        self.connects_each_time = true;
+        self.close();
+    }
+
+    /// Waits for the backends of finished transactions, whose exit would slow the next target.
+    pub fn await_exits(&mut self) {
+        if self.connects_each_time {
+            self.close();
+        }
+    }
+
+    fn attach(&mut self, index: usize, connection: Connection) -> Result<(), Error> {
+        let key = EventData::new_u64(index as u64);
+        epoll::add(&self.epoll, &connection.socket, key, EventFlags::IN).map_err(Error::system)?;
+        self.awaits_room[index] = false;
+        self.clients[index].replace_connection(&self.program, connection);
+        Ok(())
+    }
+
+    /// It does no harm to repeat this.
+    fn disconnect(&mut self, index: usize) {
+        let connection = &mut self.clients[index].connection;
+        let _ = epoll::delete(&self.epoll, &connection.socket);
+        self.events.retain(|(key, _)| *key != index as u64);
+        connection.terminate();
     }
 
     /// Starts a transaction on an idle client.
     pub fn begin(&mut self, index: usize, time: Nanos) -> Result<(), Error> {
+        if self.connects_each_time {
+            self.attach(index, Connection::start(&self.program.load, &self.program.target)?)?;
+        }
         let pause = self.clients[index].begin(&self.program, time)?;
         self.follow_later(index, pause)
     }
@@ -94,6 +142,19 @@ impl EventLoop {
     /// Runs until some client's transaction ends. Returns the client and when it began.
     /// `abandon` stops it as cancellation does.
     pub fn next_finished(&mut self, abandon: &AtomicBool) -> Result<(usize, Nanos), Error> {
+        Ok(self.next_finished_by(Nanos::MAX, abandon)?.expect("that time never comes"))
+    }
+
+    /// Is like [`next_finished`](Self::next_finished), but returns nothing once `wake` has come.
+    pub fn next_finished_by(
+        &mut self,
+        wake: Nanos,
+        abandon: &AtomicBool,
+    ) -> Result<Option<(usize, Nanos)>, Error> {
+        self.wake = wake;
+        if wake < self.alarm {
+            self.set_alarm(wake).map_err(Error::system)?;
+        }
         let index = loop {
             if let Some((key, ready)) = self.events.pop_front() {
                 match key {
@@ -104,11 +165,17 @@ impl EventLoop {
             } else if self.reportable > 0 {
                 self.reportable -= 1;
                 break self.finished.pop_front().expect("no more are reportable than finished");
+            } else if self.wake != wake {
+                // The timer has cleared it.
+                return Ok(None);
             } else {
                 self.wait()?;
             }
         };
-        Ok((index, self.clients[index].began.take().expect("only a busy client finishes")))
+        if self.connects_each_time {
+            self.disconnect(index);
+        }
+        Ok(Some((index, self.clients[index].began.take().expect("only a busy client finishes"))))
     }
 
     fn wait(&mut self) -> Result<(), Error> {
@@ -179,8 +246,11 @@ impl EventLoop {
             let pause = self.clients[index].resume(&self.program)?;
             self.follow_later(index, pause)?;
         }
+        if time >= self.wake {
+            self.wake = Nanos::MAX;
+        }
         let wake = self.sleepers.peek().map_or(Nanos::MAX, |Reverse((time, _))| *time);
-        self.set_alarm(wake.min(self.next_watch)).map_err(Error::system)
+        self.set_alarm(wake.min(self.next_watch).min(self.wake)).map_err(Error::system)
     }
 
     fn watch(&self, time: Nanos, abandon: &AtomicBool) -> Result<(), Error> {

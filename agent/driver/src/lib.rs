@@ -8,6 +8,7 @@ mod capture;
 mod client;
 mod error;
 mod event_loop;
+mod execution;
 mod expression;
 mod load;
 mod paired;
@@ -23,8 +24,9 @@ mod wire;
 
 pub use answer::{Answer, Transaction};
 pub use error::{Error, ScriptError};
+pub use execution::Execution;
 pub use load::{Load, Target};
-pub use paired::{Measurement, Paired, Turns};
+pub use paired::{Measurement, Options, Paired, Second, Turns};
 pub use script::Script;
 pub use sessions::Sessions;
 pub use system::raise_file_limit;

@@ -1,6 +1,6 @@
 //! What to run, and where.
 
-use crate::script::Script;
+use crate::script::{Script, carry_variables};
 use patchbench_model::Protocol;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -42,6 +42,11 @@ impl Load {
             cpus: Vec::new(),
             cancel: Arc::default(),
         }
+    }
+
+    /// Is [`Script::carries_variables`] for all its scripts, of which one may set what another reads.
+    pub fn carries_variables(&self) -> bool {
+        carry_variables(self.scripts.iter().map(|(script, _)| script))
     }
 }
 

@@ -37,6 +37,7 @@ pub struct Instruction {
 pub struct Seeded {
     pub scope: Scope,
     pub script_choice: Random,
+    pub arrival_times: Random,
 }
 
 impl Program {
@@ -84,10 +85,11 @@ impl Program {
         };
         let seed_client = |(client, random)| {
             let script_choice = seeds.split();
-            // pgbench's streams for throttling and log sampling.
-            let _ = (seeds.bits(), seeds.bits());
+            let arrival_times = seeds.split();
+            // pgbench draws one more, for sampling its log.
+            seeds.bits();
             let variables = self.first_variables(client, default_seed);
-            Seeded { scope: Scope { variables, random }, script_choice }
+            Seeded { scope: Scope { variables, random }, script_choice, arrival_times }
         };
         streams.into_iter().enumerate().map(seed_client).collect()
     }

@@ -42,6 +42,11 @@ impl Random {
         (self.bits() >> 12) as f64 * f64::EPSILON
     }
 
+    /// The time until the next event of a Poisson process.
+    pub fn waiting_time(&mut self, mean: f64) -> f64 {
+        -(1.0 - self.fraction()).ln() * mean
+    }
+
     /// Below `count`, with a density that falls by a factor of e^`rate` over the range.
     pub fn exponential(&mut self, count: u64, rate: f64) -> u64 {
         let floor = (-rate).exp();

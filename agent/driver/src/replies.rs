@@ -3,6 +3,7 @@
 use crate::answer::Answer;
 use crate::capture::Capture;
 use crate::error::Error;
+use crate::execution::Outline;
 use crate::program::Program;
 use crate::variables::Variables;
 use crate::wire::message::NodeError;
@@ -33,6 +34,8 @@ pub struct Replies {
     /// Set when answers are kept. A conflict is then an error like any other.
     pub answers: Option<Vec<Answer>>,
     answered: usize,
+    /// Is set in place of `answers` for a timed execution.
+    pub outline: Option<Outline>,
 }
 
 impl Replies {
@@ -85,7 +88,7 @@ impl Replies {
                 let error = NodeError(body);
                 let counted =
                     error.is_conflict() || (self.conflicted && error.follows_earlier_error());
-                if !counted || self.answers.is_some() {
+                if !counted || self.answers.is_some() || self.outline.is_some() {
                     return Err(program.error(at, error.describe()));
                 }
                 self.conflicted = true;
@@ -105,6 +108,9 @@ impl Replies {
             if ends_command {
                 self.capture.end_command(store, &program.names, variables).map_err(refused)?;
             }
+        }
+        if let Some(outline) = &mut self.outline {
+            outline.absorb(tag, body);
         }
         if let Some(answers) = &mut self.answers {
             answers[self.answered].absorb(tag, body);

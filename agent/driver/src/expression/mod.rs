@@ -24,3 +24,20 @@ pub enum Expression {
     /// Conditions with their results, then the `ELSE`.
     Case(Vec<[Expression; 2]>, Box<Expression>),
 }
+
+impl Expression {
+    /// The variables that it may read.
+    pub fn slots(&self) -> Vec<Slot> {
+        let parts: Vec<&Self> = match self {
+            Self::Constant(_) => Vec::new(),
+            Self::Variable(slot) => return vec![*slot],
+            Self::Call(_, arguments) => arguments.iter().collect(),
+            Self::And(operands) | Self::Or(operands) => operands.iter().collect(),
+            Self::Is(subject, _) => vec![subject],
+            Self::Case(branches, otherwise) => {
+                branches.iter().flatten().chain([&**otherwise]).collect()
+            }
+        };
+        parts.into_iter().flat_map(Self::slots).collect()
+    }
+}

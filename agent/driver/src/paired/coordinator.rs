@@ -114,8 +114,11 @@ impl State<'_> {
                 Vec::from_iter(targets.into_iter().map(|target| (target, timing))).into_iter();
             self.block.next()
         });
-        self.turn =
-            next.map(|(target, timing)| Arc::new(Turn::new(target, timing, clients, now())));
+        self.turn = next.map(|(target, timing)| {
+            let mut turn = Turn::new(target, timing, clients, now());
+            turn.measured_before = self.totals[target].windows;
+            Arc::new(turn)
+        });
         self.arrived = 0;
         self.turns_begun += 1;
     }

@@ -12,13 +12,19 @@ const MILLISECOND: f64 = 1e6;
 pub struct Counts {
     pub succeeded: u64,
     pub failed: u64,
-    /// The latencies of both kinds.
+    /// The time that both kinds took once they had begun.
     pub busy: Nanos,
     /// The successes inside windows, straddlers in part.
     pub credit: f64,
     /// The successes that began inside windows, and their latencies.
     pub sampled: u64,
-    pub sampled_time: Nanos,
+    /// Latencies grow without bound when a node cannot keep up with a rate, so this is wide.
+    pub sampled_time: u128,
+    /// The part of `sampled_time` that passed before the transactions began.
+    pub lag: u128,
+    /// The sampled ones that took longer than the latency limit.
+    pub late: u64,
+    pub skipped: u64,
 }
 
 impl Counts {
@@ -29,6 +35,9 @@ impl Counts {
         self.credit += other.credit;
         self.sampled += other.sampled;
         self.sampled_time += other.sampled_time;
+        self.lag += other.lag;
+        self.late += other.late;
+        self.skipped += other.skipped;
     }
 
     pub fn mean_latency(&self) -> Option<Nanos> {
@@ -48,9 +57,61 @@ pub struct Totals {
     pub error: Option<Error>,
 }
 
-/// In nanoseconds, to three digits. It grows to fit, which it has done after a few transactions.
-pub fn new_histogram() -> Histogram<u64> {
-    Histogram::new(3).expect("three digits are allowed")
+/// The successful transactions that ended in one second of measured time.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Second {
+    pub transactions: u64,
+    latencies: u128,
+}
+
+impl Second {
+    /// A second in which no transaction ended has none.
+    pub fn latency_mean_ms(&self) -> Option<f64> {
+        let mean = self.latencies.checked_div(self.transactions.into())?;
+        Some(mean as f64 / MILLISECOND)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Latencies {
+    /// It holds nanoseconds to three digits, and has grown to fit after a few transactions.
+    pub histogram: Histogram<u64>,
+    seconds: Vec<Second>,
+}
+
+impl Default for Latencies {
+    fn default() -> Self {
+        Self {
+            histogram: Histogram::new(3).expect("three digits are allowed"),
+            seconds: Vec::new(),
+        }
+    }
+}
+
+impl Latencies {
+    pub fn clear(&mut self) {
+        self.histogram.reset();
+        self.seconds.clear();
+    }
+
+    pub fn record_in_series(&mut self, position: Nanos, latency: Nanos) {
+        let one = Second { transactions: 1, latencies: latency.into() };
+        self.add_to_second((position / SECOND) as usize, one);
+    }
+
+    /// Adds what another thread saw at the same time.
+    pub fn add(&mut self, other: &Self) {
+        self.histogram += &other.histogram;
+        (0..).zip(&other.seconds).for_each(|(index, second)| self.add_to_second(index, *second));
+    }
+
+    fn add_to_second(&mut self, index: usize, more: Second) {
+        if index >= self.seconds.len() {
+            self.seconds.resize(index + 1, Second::default());
+        }
+        self.seconds[index].transactions += more.transactions;
+        self.seconds[index].latencies += more.latencies;
+    }
 }
 
 /// It always holds at least one successful transaction.
@@ -68,11 +129,11 @@ pub struct Measurement {
     /// The length of this target's turns, with ramps and drains.
     pub wall: Duration,
     counts: Counts,
-    latencies: Histogram<u64>,
+    latencies: Latencies,
 }
 
 impl Measurement {
-    pub(super) fn new(total: Totals, latencies: Histogram<u64>) -> Result<Self, Error> {
+    pub(super) fn new(total: Totals, mut latencies: Latencies) -> Result<Self, Error> {
         let Totals { counts, windows, wall, cpu, error } = total;
         if let Some(error) = error {
             return Err(error);
@@ -80,6 +141,7 @@ impl Measurement {
         if counts.sampled == 0 {
             return Err(Error::NoTransactions { failed: counts.failed });
         }
+        latencies.seconds.resize((windows / SECOND) as usize, Second::default());
         Ok(Self {
             executed: counts.succeeded,
             failed: counts.failed,
@@ -102,7 +164,33 @@ impl Measurement {
 
     /// `q` is from 0 to 1.
     pub fn latency_quantile_ms(&self, q: f64) -> f64 {
-        self.latencies.median_equivalent(self.latencies.value_at_quantile(q)) as f64 / MILLISECOND
+        let histogram = &self.latencies.histogram;
+        histogram.median_equivalent(histogram.value_at_quantile(q)) as f64 / MILLISECOND
+    }
+
+    /// The number of latencies behind the mean and the quantiles. p99.9 needs several thousand.
+    pub fn sampled(&self) -> u64 {
+        self.counts.sampled
+    }
+
+    /// How many of the [`sampled`](Self::sampled) ones exceeded the latency limit.
+    pub fn late(&self) -> u64 {
+        self.counts.late
+    }
+
+    /// How many never ran, because they were past the latency limit before a client was free.
+    pub fn skipped(&self) -> u64 {
+        self.counts.skipped
+    }
+
+    /// The mean time from a transaction's scheduled start to its real one. It is part of latency.
+    pub fn lag_mean_ms(&self) -> f64 {
+        self.counts.lag as f64 / self.counts.sampled as f64 / MILLISECOND
+    }
+
+    /// Each whole second of the measured time. Merging puts the other's seconds after these.
+    pub fn seconds(&self) -> &[Second] {
+        &self.latencies.seconds
     }
 
     /// Makes this the measurement of both together.
@@ -116,6 +204,7 @@ impl Measurement {
         self.client_cpu += other.client_cpu;
         self.measured += other.measured;
         self.counts.add(&other.counts);
-        self.latencies += &other.latencies;
+        self.latencies.histogram += &other.latencies.histogram;
+        self.latencies.seconds.extend(&other.latencies.seconds);
     }
 }

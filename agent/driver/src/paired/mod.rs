@@ -1,22 +1,28 @@
 //! The paired mode: every target connected at once, and one working at a time, in short turns.
 
+mod arrivals;
 mod coordinator;
+mod group;
 mod measurement;
+mod options;
 mod schedule;
 mod turn;
 mod worker;
 
-pub use measurement::Measurement;
+pub use measurement::{Measurement, Second};
+pub use options::Options;
 
 use crate::error::Error;
 use crate::event_loop::EventLoop;
 use crate::load::{Load, Target};
+use crate::program::Program;
 use crate::system::{Nanos, nanos};
 use coordinator::Coordinator;
-use measurement::{Totals, new_histogram};
+use group::ClientGroup;
+use measurement::{Latencies, Totals};
 use schedule::{Mirrored, Schedule, WarmUp};
+use std::sync::Arc;
 use std::time::Duration;
-use worker::ClientGroup;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Turns {
@@ -30,7 +36,10 @@ pub struct Turns {
 
 /// With one target, it is simply a continuous run. Connections stay open until it is dropped.
 pub struct Paired {
-    load: Load,
+    /// The first target's load gives the clients, threads and CPUs of all.
+    load: Option<Load>,
+    options: Options,
+    closed: bool,
     /// For each thread, for each target.
     groups: Vec<Vec<Option<ClientGroup>>>,
     /// For each target, its latest mean latency (0 before any work), or why it failed.
@@ -40,20 +49,32 @@ pub struct Paired {
 impl Paired {
     /// A target that fails, now or later, is closed and remembered as failed. The others go on.
     pub fn connect(load: &Load, targets: &[Target]) -> Self {
-        let threads = load.threads.min(load.clients).max(1);
+        let targets = Vec::from_iter(targets.iter().map(|target| (load.clone(), target.clone())));
+        Self::connect_with(&targets, Options::default())
+    }
+
+    /// Is like [`connect`](Self::connect), but each target has its own scripts and variables.
+    /// Their loads must have the same number of clients.
+    pub fn connect_with(targets: &[(Load, Target)], options: Options) -> Self {
+        let first = targets.first().map(|(load, _)| load.clone());
+        let (clients, threads) = first.as_ref().map_or((0, 0), |load| (load.clients, load.threads));
+        let threads = threads.min(clients).max(1);
         let mut groups: Vec<_> = (0..threads).map(|_| Vec::new()).collect();
-        let mut connect = |target| {
-            let loops = match load.clients {
+        let mut connect = |(load, target): &(Load, Target)| {
+            let loops = options.check().and_then(|()| match load.clients {
                 0 => Err(Error::Setup("give the load at least one client".into())),
+                own if own != clients => {
+                    Err(Error::Setup("give every target the same number of clients".into()))
+                }
                 _ => EventLoop::connect(load, target, threads),
-            };
+            });
             let latency = loops.as_ref().map(|_| 0).map_err(Error::clone);
-            let mut loops = loops.into_iter().flatten();
-            groups.iter_mut().for_each(|thread| thread.push(loops.next().map(ClientGroup::new)));
+            let mut new = loops.into_iter().flatten().map(|one| ClientGroup::new(one, &options));
+            groups.iter_mut().for_each(|thread| thread.push(new.next()));
             latency
         };
         let latencies = targets.iter().map(&mut connect).collect();
-        Self { load: load.clone(), groups, latencies }
+        Self { load: first, options, closed: false, groups, latencies }
     }
 
     /// Works each target for about `each`, in turns, and every client at least once. The latencies
@@ -64,16 +85,42 @@ impl Paired {
 
     /// Fails with the cause, if that target has failed.
     pub fn check(&self, target: usize) -> Result<(), Error> {
-        self.latencies[target].clone().map(drop)
+        if self.closed { Err(Error::Cancelled) } else { self.latencies[target].clone().map(drop) }
     }
 
     /// Ends every session and waits for its backend to go, so that new ones find its slot free.
-    /// No target can be measured afterwards.
+    /// No target can be measured until [`reconnect`](Self::reconnect).
     pub fn close(&mut self) {
-        for mut group in self.groups.iter_mut().flatten().filter_map(Option::take) {
-            group.event_loop.close();
+        self.groups.iter_mut().flatten().flatten().for_each(|group| group.event_loop.close());
+        self.closed = true;
+    }
+
+    /// Gives every client a new session. It keeps its variables and its place in its random
+    /// stream, so a script never repeats a key. A target that has failed stays failed.
+    ///
+    /// # Panics
+    /// If the number of targets has changed.
+    pub fn reconnect(&mut self, targets: &[Target]) {
+        assert_eq!(targets.len(), self.latencies.len(), "the number of targets has changed");
+        self.close();
+        self.closed = false;
+        for (index, target) in targets.iter().enumerate() {
+            if let Err(error) = self.reconnect_target(index, target) {
+                self.fail(index, error);
+            }
         }
-        self.latencies.fill(Err(Error::Cancelled));
+    }
+
+    fn reconnect_target(&mut self, index: usize, target: &Target) -> Result<(), Error> {
+        let Some(first) = &self.groups[0][index] else { return Ok(()) };
+        let program = Arc::new(Program::new(&first.event_loop.program.load, target)?);
+        let mut groups = self.groups.iter_mut().filter_map(|thread| thread[index].as_mut());
+        groups.try_for_each(|group| group.event_loop.reconnect(program.clone()))
+    }
+
+    fn fail(&mut self, target: usize, error: Error) {
+        self.latencies[target] = Err(error);
+        self.groups.iter_mut().for_each(|thread| thread[target] = None);
     }
 
     /// One result for each target, in their order. It may be called again and again.
@@ -81,13 +128,14 @@ impl Paired {
         if self.latencies.contains(&Ok(0)) {
             self.warm_up(Duration::ZERO);
         }
-        self.groups.iter_mut().flatten().flatten().for_each(|group| group.latencies.reset());
+        self.groups.iter_mut().flatten().flatten().for_each(|group| group.latencies.clear());
         let latencies = self.latencies.iter().map(|latency| latency.clone().unwrap_or(0)).collect();
-        let totals = self.run_turns(&mut Mirrored::new(turns, self.load.clients, latencies));
+        let clients = self.load.as_ref().map_or(0, |load| load.clients);
+        let totals = self.run_turns(&mut Mirrored::new(turns, clients, self.options, latencies));
         let conclude = |(target, total): (usize, Totals)| {
-            let mut latencies = new_histogram();
+            let mut latencies = Latencies::default();
             for group in self.groups.iter().filter_map(|thread| thread[target].as_ref()) {
-                latencies += &group.latencies;
+                latencies.add(&group.latencies);
             }
             Measurement::new(total, latencies)
         };
@@ -96,14 +144,15 @@ impl Paired {
 
     fn run_turns(&mut self, schedule: &mut dyn Schedule) -> Vec<Totals> {
         let threads = self.groups.len();
-        let totals = self.latencies.iter().map(|latency| Totals {
+        let totals = Vec::from_iter((0..self.latencies.len()).map(|target| Totals {
             cpu: vec![0; threads],
-            error: latency.clone().err(),
+            error: self.check(target).err(),
             ..Totals::default()
-        });
-        let coordinator = Coordinator::new(&self.load, threads, schedule, totals.collect());
+        }));
+        let Some(load) = self.load.as_ref().filter(|_| !self.closed) else { return totals };
+        let coordinator = Coordinator::new(load, threads, schedule, totals);
         std::thread::scope(|scope| {
-            let (coordinator, cpus) = (&coordinator, &self.load.cpus);
+            let (coordinator, cpus) = (&coordinator, &load.cpus);
             for (thread, groups) in self.groups.iter_mut().enumerate() {
                 let builder = std::thread::Builder::new().name(format!("client-{thread}"));
                 let work = move || worker::work(coordinator, thread, cpus, groups);
@@ -115,8 +164,7 @@ impl Paired {
         let totals = coordinator.into_totals();
         for (target, total) in totals.iter().enumerate() {
             if let Some(error) = &total.error {
-                self.latencies[target] = Err(error.clone());
-                self.groups.iter_mut().for_each(|thread| thread[target] = None);
+                self.fail(target, error.clone());
             } else if let Some(latency) = total.counts.mean_latency() {
                 self.latencies[target] = Ok(latency.max(1));
             }

@@ -1,8 +1,8 @@
 //! Whose turn comes next, and how long it is.
 
-use super::Turns;
 use super::measurement::Totals;
-use super::turn::Timing;
+use super::turn::{Counting, Timing};
+use super::{Options, Turns};
 use crate::random::Random;
 use crate::system::{FOREVER, Nanos, SECOND, nanos};
 
@@ -10,6 +10,9 @@ const WARM_UP_TURN: Nanos = SECOND / 50;
 /// With several clients, in mean latencies of the slowest target.
 const WINDOW_LATENCIES: Nanos = 3;
 const RAMP_LATENCIES: Nanos = 2;
+/// At a fixed rate a turn starts with no client busy, so it must be long enough to forget that.
+const SCHEDULED_TURN: Nanos = SECOND / 20;
+const SCHEDULED_LATENCIES: Nanos = 20;
 
 pub trait Schedule: Send {
     /// The targets of the next few turns, which share one timing; none at the end.
@@ -29,7 +32,8 @@ impl Schedule for WarmUp {
     fn next_block(&mut self, totals: &[Totals]) -> (Vec<usize>, Timing) {
         let cold = working(totals).filter(|(_, total)| total.wall < self.each.max(1));
         let window = self.each.min(WARM_UP_TURN);
-        let timing = Timing { settle: 0, longest_ramp: 0, window, whole_transactions: true };
+        let timing =
+            Timing { settle: 0, longest_ramp: 0, window, counting: Counting::WholeTransactions };
         (cold.map(|(target, _)| target).collect(), timing)
     }
 }
@@ -41,32 +45,44 @@ pub struct Mirrored {
     shortest: Nanos,
     order: Random,
     clients: usize,
+    options: Options,
     /// Each target's mean latency before this measurement.
     latencies: Vec<Nanos>,
 }
 
 impl Mirrored {
-    pub fn new(turns: &Turns, clients: usize, latencies: Vec<Nanos>) -> Self {
+    pub fn new(turns: &Turns, clients: usize, options: Options, latencies: Vec<Nanos>) -> Self {
         let (each, shortest) = (nanos(turns.each).max(1), nanos(turns.shortest).max(1));
-        Self { each, shortest, order: Random::new(turns.seed), clients, latencies }
+        Self { each, shortest, order: Random::new(turns.seed), clients, options, latencies }
     }
 
     fn timing(&self, slowest: Nanos) -> Timing {
+        if self.options.rate.is_some() {
+            // A mirrored block has two turns for each target.
+            let shortest = self.shortest.max(SCHEDULED_TURN.min(self.each.div_ceil(2)));
+            let window = shortest.max(SCHEDULED_LATENCIES * slowest);
+            return Timing { settle: 0, longest_ramp: 0, window, counting: Counting::Scheduled };
+        }
         if self.clients > 1 {
             return Timing {
                 settle: slowest,
                 longest_ramp: self.shortest.max(RAMP_LATENCIES * slowest),
                 window: self.shortest.max(WINDOW_LATENCIES * slowest),
-                whole_transactions: false,
+                counting: Counting::Shares,
             };
         }
         Timing {
             settle: 0,
             // A short first transaction is skipped, since cold caches are much of its time.
-            longest_ramp: if slowest <= self.shortest { FOREVER } else { 0 },
+            // So is the first to connect, which unlike the others follows no backend's exit.
+            longest_ramp: if slowest <= self.shortest || self.options.connect {
+                FOREVER
+            } else {
+                0
+            },
             // Under one latency, so that a slightly quick transaction still ends the turn.
             window: self.shortest.max(slowest / 4 * 3),
-            whole_transactions: true,
+            counting: Counting::WholeTransactions,
         }
     }
 }
@@ -104,7 +120,7 @@ mod tests {
     fn blocks_are_mirrored_permutations_sized_by_the_slowest_target() {
         let turns =
             Turns { each: Duration::from_secs(1), shortest: Duration::from_millis(5), seed: 7 };
-        let mut schedule = Mirrored::new(&turns, 8, vec![1000, SECOND, 1000]);
+        let mut schedule = Mirrored::new(&turns, 8, Options::default(), vec![1000, SECOND, 1000]);
         let mut orders = BTreeSet::new();
         for _ in 0..100 {
             let (block, timing) = schedule.next_block(&vec![Totals::default(); 3]);

@@ -17,8 +17,17 @@ pub struct Timing {
     /// It opens after this at the latest.
     pub longest_ramp: Nanos,
     pub window: Nanos,
+    pub counting: Counting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Counting {
     /// The window stretches to the end of the transaction under way, and nothing follows it.
-    pub whole_transactions: bool,
+    WholeTransactions,
+    /// A transaction counts by the share of its time that lies in the window.
+    Shares,
+    /// A schedule says when transactions begin. All count, and there is no ramp.
+    Scheduled,
 }
 
 pub struct Turn {
@@ -26,7 +35,9 @@ pub struct Turn {
     pub started: Nanos,
     /// Some client failed, so the rest need not finish.
     pub abandoned: AtomicBool,
-    timing: Timing,
+    pub timing: Timing,
+    /// The target's earlier windows add up to this.
+    pub measured_before: Nanos,
     ramp: Mutex<Ramp>,
     clients_in_window: AtomicUsize,
     stretched_window: AtomicU64,
@@ -54,6 +65,8 @@ pub struct Counted {
     /// It began in the window, which slow and fast ones are equally likely to do, so its latency is
     /// a fair sample.
     pub sampled: bool,
+    /// Where it ended in the target's measured time, unless that was outside the window.
+    pub position: Option<Nanos>,
     /// Its client runs another.
     pub again: bool,
 }
@@ -65,6 +78,7 @@ impl Turn {
             started,
             abandoned: AtomicBool::new(false),
             timing,
+            measured_before: 0,
             ramp: Mutex::new(Ramp { cold_clients: clients, opens: None }),
             clients_in_window: AtomicUsize::new(clients),
             stretched_window: AtomicU64::new(timing.window),
@@ -79,16 +93,24 @@ impl Turn {
     pub fn count(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Counted {
         let ended = if client.opens.is_some() { clock() } else { self.ramp_up(client, clock) };
         let Some(opens) = client.opens else {
-            return Counted { ended, share: 0.0, sampled: false, again: true };
+            return Counted { ended, share: 0.0, sampled: false, position: None, again: true };
         };
         let closes = opens + self.timing.window;
-        if self.timing.whole_transactions {
+        let position = ended.checked_sub(opens).map(|time| self.measured_before + time);
+        if self.timing.counting == Counting::WholeTransactions {
             let counts = began >= opens;
             let again = !counts || ended < closes;
             if !again {
                 self.stretched_window.fetch_max(ended - opens, Relaxed);
             }
-            return Counted { ended, share: u8::from(counts).into(), sampled: counts, again };
+            let position = position.filter(|_| counts);
+            return Counted {
+                ended,
+                share: u8::from(counts).into(),
+                sampled: counts,
+                position,
+                again,
+            };
         }
         if ended >= closes && !std::mem::replace(&mut client.past_window, true) {
             self.clients_in_window.fetch_sub(1, Relaxed);
@@ -102,6 +124,7 @@ impl Turn {
                 false => inside as f64 / (ended - began).max(1) as f64,
             },
             sampled,
+            position: position.filter(|_| ended < closes),
             again: !client.past_window || self.clients_in_window.load(Relaxed) > 0,
         }
     }
@@ -163,7 +186,7 @@ mod tests {
                 settle: latency,
                 longest_ramp: 2 * latency,
                 window: 3 * latency,
-                whole_transactions: false,
+                counting: Counting::Shares,
             };
             let ratio = measured_over_true(clients, cores, timing);
             assert!((ratio - 1.0).abs() < 0.01, "{ratio} with {clients} clients on {cores} cores");
@@ -176,7 +199,12 @@ mod tests {
             let ratio = measured_over_true(
                 1,
                 1,
-                Timing { settle: 0, longest_ramp, window: 2500, whole_transactions: true },
+                Timing {
+                    settle: 0,
+                    longest_ramp,
+                    window: 2500,
+                    counting: Counting::WholeTransactions,
+                },
             );
             assert!((ratio - 1.0).abs() < 0.015, "{ratio}");
         }

@@ -1,10 +1,12 @@
 //! A pgbench script, parsed into a flat list of steps.
 
+mod carried;
 mod copy;
 mod parser;
 mod scanner;
 mod template;
 
+pub use carried::carry_variables;
 pub use copy::CopyData;
 pub use template::Template;
 
@@ -54,6 +56,11 @@ impl Script {
 
     pub fn sleeps(&self) -> bool {
         self.sleeps
+    }
+
+    /// Whether a transaction may read a variable that an earlier one set, as a counter does.
+    pub fn carries_variables(&self) -> bool {
+        carry_variables([self])
     }
 
     /// The scripts of one load share their variables, so their slots come from the same `names`.

@@ -25,32 +25,40 @@ pub struct Connection {
     pub outbox: BytesMut,
     /// Shared COPY data, which leaves before `outbox`.
     pub bulk: Bytes,
+    /// The node has accepted the session.
+    pub ready: bool,
     /// The backend's process id and secret, with which its statement can be cancelled.
     key: [i32; 2],
 }
 
 impl Connection {
-    /// One for each of the load's clients.
-    pub fn open_all(load: &Load, target: &Target) -> Result<Vec<Self>, Error> {
+    /// Returns once the node has accepted them all.
+    pub fn open_all(load: &Load, target: &Target, count: usize) -> Result<Vec<Self>, Error> {
         let mut connections = Vec::new();
-        while connections.len() < load.clients {
-            let deadline = Deadline { load, time: now() + nanos(load.timeout) };
+        while connections.len() < count {
             let first = connections.len();
-            let mut open_batch = || {
-                for _ in first..load.clients.min(first + STARTING_AT_ONCE) {
-                    connections.push(Self::start(target, &deadline)?);
+            for _ in first..count.min(first + STARTING_AT_ONCE) {
+                connections.push(Self::start(load, target)?);
+            }
+            let deadline = Deadline::of(load);
+            for new in &mut connections[first..] {
+                while !new.ready {
+                    deadline.check().map_err(while_connecting(target))?;
+                    let readable = &mut [PollFd::new(&new.socket, PollFlags::IN)];
+                    let _ = poll(readable, Some(&timespec(WATCH_INTERVAL)));
+                    new.read_greeting(target)?;
                 }
-                connections[first..].iter_mut().try_for_each(|new| new.await_ready(&deadline))
-            };
-            open_batch().map_err(|error| match error {
-                Error::Lost { cause } => Error::Connect { socket: target.socket.clone(), cause },
-                other => other,
-            })?;
+            }
         }
         Ok(connections)
     }
 
-    fn start(target: &Target, deadline: &Deadline) -> Result<Self, Error> {
+    /// Asks for a session, and leaves the answer to [`read_greeting`](Self::read_greeting).
+    pub fn start(load: &Load, target: &Target) -> Result<Self, Error> {
+        Self::send_startup(target, &Deadline::of(load)).map_err(while_connecting(target))
+    }
+
+    fn send_startup(target: &Target, deadline: &Deadline) -> Result<Self, Error> {
         let socket = loop {
             deadline.check()?;
             match connect(&target.socket) {
@@ -66,34 +74,42 @@ impl Connection {
         ];
         let mut outbox = BytesMut::new();
         frontend::startup_message(parameters, &mut outbox).map_err(Error::lost)?;
-        let mut new =
-            Self { socket, inbox: Inbox::default(), outbox, bulk: Bytes::new(), key: [0; 2] };
+        let mut new = Self {
+            socket,
+            inbox: Inbox::default(),
+            outbox,
+            bulk: Bytes::new(),
+            ready: false,
+            key: [0; 2],
+        };
         new.flush()?;
         Ok(new)
     }
 
-    fn await_ready(&mut self, deadline: &Deadline) -> Result<(), Error> {
-        loop {
-            match self.inbox.take()? {
-                Some((backend::READY_FOR_QUERY_TAG, _)) => return Ok(()),
-                Some((backend::ERROR_RESPONSE_TAG, body)) => {
-                    return Err(Error::lost(NodeError(body).describe()));
-                }
-                Some((backend::AUTHENTICATION_TAG, body)) if body != [0; 4] => {
-                    return Err(Error::lost("it wants a password; use `trust` in pg_hba.conf"));
-                }
-                Some((backend::BACKEND_KEY_DATA_TAG, mut body)) if body.len() == 8 => {
-                    self.key = [body.get_i32(), body.get_i32()];
-                }
-                Some(_) => {}
-                None => {
-                    deadline.check()?;
-                    let readable = &mut [PollFd::new(&self.socket, PollFlags::IN)];
-                    let _ = poll(readable, Some(&timespec(WATCH_INTERVAL)));
-                    self.inbox.fill(&self.socket)?;
+    /// Reads what has come, and sets `ready` if that was all.
+    pub fn read_greeting(&mut self, target: &Target) -> Result<(), Error> {
+        let mut read = || {
+            self.inbox.fill(&self.socket)?;
+            while !self.ready
+                && let Some(message) = self.inbox.take()?
+            {
+                match message {
+                    (backend::READY_FOR_QUERY_TAG, _) => self.ready = true,
+                    (backend::ERROR_RESPONSE_TAG, body) => {
+                        return Err(Error::lost(NodeError(body).describe()));
+                    }
+                    (backend::AUTHENTICATION_TAG, body) if body != [0; 4] => {
+                        return Err(Error::lost("it wants a password; use `trust` in pg_hba.conf"));
+                    }
+                    (backend::BACKEND_KEY_DATA_TAG, mut body) if body.len() == 8 => {
+                        self.key = [body.get_i32(), body.get_i32()];
+                    }
+                    _ => {}
                 }
             }
-        }
+            Ok(())
+        };
+        read().map_err(while_connecting(target))
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -154,6 +170,13 @@ pub fn frame_copy_data(data: &[u8]) -> Bytes {
     framed.freeze()
 }
 
+fn while_connecting(target: &Target) -> impl Fn(Error) -> Error {
+    |error| match error {
+        Error::Lost { cause } => Error::Connect { socket: target.socket.clone(), cause },
+        other => other,
+    }
+}
+
 fn connect(path: &Path) -> rustix::io::Result<OwnedFd> {
     let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
     let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
@@ -175,7 +198,11 @@ struct Deadline<'a> {
     time: Nanos,
 }
 
-impl Deadline<'_> {
+impl<'a> Deadline<'a> {
+    fn of(load: &'a Load) -> Self {
+        Self { load, time: now() + nanos(load.timeout) }
+    }
+
     fn check(&self) -> Result<(), Error> {
         if self.load.cancel.load(Relaxed) {
             Err(Error::Cancelled)

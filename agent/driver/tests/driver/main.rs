@@ -1,8 +1,10 @@
 //! The driver against a real server and the real pgbench.
 
 mod differential;
+mod options;
 mod paired;
 mod parsing;
+mod reconnecting;
 mod sessions;
 
 use patchbench_driver::{Load, Script, Target};
