@@ -1,27 +1,30 @@
 //! The `agent` program: builds PostgreSQL with and without patches, and measures both.
+//!
+//! The modules are floors, listed here from the top down. Each uses only those below it.
+
+mod cli;
+
+mod farm;
+
+mod run;
+
+mod rounds;
+
+mod experiment;
+
+mod evidence;
+
+mod cluster;
 
 mod build;
-mod cache;
-mod cli;
-mod client;
-mod cluster;
-mod context;
-mod evidence;
-mod fault;
-mod files;
-mod host;
-mod journal;
-mod launcher;
-mod measure;
-mod parallel;
-mod prepare;
-mod runner;
-mod scratch;
-mod seed;
+
 mod source;
-mod worker;
+
+mod workspace;
+
+mod os;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> std::process::ExitCode {
-    launcher::guard::main_if_guard().unwrap_or_else(cli::main)
+    os::launcher::supervisor::main_if_supervisor().unwrap_or_else(cli::main)
 }

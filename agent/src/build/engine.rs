@@ -5,11 +5,11 @@
 use super::link::{self, Link};
 use super::recipe::Recipe;
 use super::{Build, INSTALL, PREFIX};
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::files;
-use crate::launcher::Launch;
-use anyhow::{Context as _, Result};
+use crate::os::fault::bad_input;
+use crate::os::files;
+use crate::os::launcher::{Launch, Launcher};
+use crate::workspace::Workspace;
+use anyhow::{Context, Result};
 use patchbench_model::provenance::BuildInfo;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,12 +28,12 @@ pub struct Engine {
 
 impl Engine {
     pub fn from_build(
-        context: &Context,
+        workspace: &Workspace,
         variant: usize,
         build: &Build,
         recipe: &Recipe,
     ) -> Result<Self> {
-        let home = home(context, variant)?;
+        let home = home(workspace, variant)?;
         let (install, objects) = (home.join("pgsql"), home.join("objects"));
         files::link_tree(
             &files::inside(&build.0.path, format!("{INSTALL}/{PREFIX}"))?,
@@ -58,8 +58,10 @@ impl Engine {
             links: BTreeMap::new(),
         };
         engine.add_links(build.links()?, &objects);
-        let version =
-            engine.command(context, "postgres").arg("--version").run("start the built server")?;
+        let version = engine
+            .command(&workspace.launcher, "postgres")
+            .arg("--version")
+            .run("start the built server")?;
         engine.info = BuildInfo {
             version: version_in(&version),
             commit: recipe.commit().map(str::to_owned),
@@ -72,11 +74,11 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn from_install(context: &Context, variant: usize, install: &Path) -> Result<Self> {
-        let config = describe_install(context, install)?;
+    pub fn from_install(workspace: &Workspace, variant: usize, install: &Path) -> Result<Self> {
+        let config = describe_install(&workspace.launcher, install)?;
         let entry =
             |key: &str| config.get(key).with_context(|| format!("pg_config does not report {key}"));
-        let home = home(context, variant)?;
+        let home = home(workspace, variant)?;
         // The programs find their other folders by relative paths, so the copy keeps those.
         let copy = |key: &str, keep: fn(&walkdir::DirEntry) -> bool| {
             let original = Path::new(entry(key)?);
@@ -117,9 +119,8 @@ impl Engine {
     }
 
     /// One of its programs, with its own libraries and no other variant's.
-    pub fn command<'a>(&self, context: &'a Context, program: &str) -> Launch<'a> {
-        context
-            .launcher
+    pub fn command<'a>(&self, launcher: &'a Launcher, program: &str) -> Launch<'a> {
+        launcher
             .subject(self.bin.join(program), &self.home)
             .reads(&self.home)
             .env("LD_LIBRARY_PATH", &self.libraries)
@@ -133,12 +134,12 @@ impl Engine {
 }
 
 /// Of equal length for all variants, since a path's length can shift a process's stack.
-fn home(context: &Context, variant: usize) -> Result<PathBuf> {
-    context.scratch.folder(&format!("v{variant:03}"))
+fn home(workspace: &Workspace, variant: usize) -> Result<PathBuf> {
+    workspace.scratch.folder(&format!("v{variant:03}"))
 }
 
 /// What `pg_config` says about a prebuilt install.
-pub fn describe_install(context: &Context, install: &Path) -> Result<BTreeMap<String, String>> {
+pub fn describe_install(launcher: &Launcher, install: &Path) -> Result<BTreeMap<String, String>> {
     let bin = [install.join("bin"), install.into()]
         .into_iter()
         .find(|bin| bin.join("postgres").is_file());
@@ -154,7 +155,7 @@ pub fn describe_install(context: &Context, install: &Path) -> Result<BTreeMap<St
             bin.display()
         )));
     }
-    let config = context.launcher.tool(bin.join("pg_config")).run("run pg_config")?;
+    let config = launcher.tool(bin.join("pg_config")).run("run pg_config")?;
     Ok(config
         .lines()
         .filter_map(|line| line.split_once(" = "))

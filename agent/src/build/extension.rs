@@ -2,8 +2,8 @@
 
 use super::engine::Engine;
 use super::{link, make};
-use crate::context::Context;
-use crate::files;
+use crate::os::files;
+use crate::workspace::Workspace;
 use anyhow::Result;
 use patchbench_model::Workload;
 
@@ -11,12 +11,12 @@ impl Engine {
     /// Installs the workload's extension, if it has one, into this copy.
     pub fn add_extension(
         &mut self,
-        context: &Context,
+        workspace: &Workspace,
         index: usize,
         workload: &Workload,
     ) -> Result<()> {
         let Some(folder) = &workload.spec.extension else { return Ok(()) };
-        let work = context.scratch.work_folder()?;
+        let work = workspace.scratch.work_folder()?;
         let prefix = format!("{}/", folder.trim_end_matches('/'));
         for (name, content) in &workload.files {
             if let Some(name) = name.strip_prefix(&prefix) {
@@ -24,8 +24,7 @@ impl Engine {
                     work.path(),
                     &format!("source/{name}"),
                     &content.0,
-                    false,
-                    context.launcher.user(),
+                    workspace.launcher.user(),
                 )?;
             }
         }
@@ -37,7 +36,7 @@ impl Engine {
             format!("DESTDIR={}/install", work.path().display()),
         ];
         let log = make::compile(
-            make::make(context, &source)
+            make::make(&workspace.launcher, &source)
                 .reads(&self.home)
                 .writes(work.path())
                 .args(variables)

@@ -5,12 +5,12 @@
 
 use super::engine::Engine;
 use super::link::{self, Link, SERVER};
-use crate::context::Context;
-use crate::files;
-use crate::host::tools;
-use crate::launcher::Launch;
-use crate::seed::Seed;
-use anyhow::{Context as _, Result};
+use crate::os::files;
+use crate::os::launcher::{Launch, Launcher};
+use crate::os::seed::Seed;
+use crate::os::tools;
+use crate::workspace::Workspace;
+use anyhow::{Context, Result};
 use patchbench_model::Layouts;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
@@ -31,20 +31,20 @@ pub struct Linker {
 }
 
 impl Linker {
-    pub fn new(context: &Context, engines: &[Engine], layouts: Layouts) -> Result<Self> {
+    pub fn new(workspace: &Workspace, engines: &[Engine], layouts: Layouts) -> Result<Self> {
         if layouts == Layouts::Fixed {
             return Ok(Self { layouts, flag: None });
         }
-        crate::parallel::each(engines, |engine| compile_padding(context, engine))
+        crate::os::parallel::each(engines, |engine| compile_padding(workspace, engine))
             .into_iter()
             .collect::<Result<()>>()?;
         let links_all = |flag: &String| {
             let works = |engine| {
                 server_link(engine)
-                    .and_then(|link| run(context, engine, link, &link.command, Some(flag), None))
+                    .and_then(|link| run(workspace, engine, link, &link.command, Some(flag), None))
                     .is_ok()
             };
-            crate::parallel::each(engines, works).into_iter().all(|works| works)
+            crate::os::parallel::each(engines, works).into_iter().all(|works| works)
         };
         Ok(Self {
             layouts,
@@ -55,7 +55,7 @@ impl Linker {
     /// Replaces these programs, [`SERVER`] or modules, with new files. None of them may be running.
     pub fn renew(
         &self,
-        context: &Context,
+        workspace: &Workspace,
         engine: &Engine,
         programs: &[String],
         seed: Seed,
@@ -66,7 +66,7 @@ impl Linker {
                 Some(link) => {
                     let command =
                         shuffled(&link.command, &padding(engine), &mut seed.of(name).random());
-                    run(context, engine, link, &command, self.flag.as_ref(), Some(&path))?;
+                    run(workspace, engine, link, &command, self.flag.as_ref(), Some(&path))?;
                 }
                 None if path.is_file() && !path.is_symlink() => {
                     let fresh = path.with_extension("fresh");
@@ -94,20 +94,20 @@ fn padding(engine: &Engine) -> PathBuf {
 }
 
 fn compiler<'a>(
-    context: &'a Context,
+    launcher: &'a Launcher,
     engine: &Engine,
     folder: &Path,
     command: &[String],
 ) -> Launch<'a> {
-    context.launcher.subject(&command[0], folder).reads(&engine.home).args(&command[1..])
+    launcher.subject(&command[0], folder).reads(&engine.home).args(&command[1..])
 }
 
-fn compile_padding(context: &Context, engine: &Engine) -> Result<()> {
+fn compile_padding(workspace: &Workspace, engine: &Engine) -> Result<()> {
     let link = server_link(engine)?;
-    let work = context.scratch.work_folder()?;
-    files::write(work.path(), "padding.c", PADDING.as_bytes(), false, None)?;
+    let work = workspace.scratch.work_folder()?;
+    files::write(work.path(), "padding.c", PADDING.as_bytes(), None)?;
     let words = link.command.iter().take_while(|word| !word.starts_with('-')).count().max(1);
-    compiler(context, engine, work.path(), &link.command[..words])
+    compiler(&workspace.launcher, engine, work.path(), &link.command[..words])
         .writes(work.path())
         .args(["-c", "padding.c"])
         .run("compile the padding for layouts")?;
@@ -115,19 +115,19 @@ fn compile_padding(context: &Context, engine: &Engine) -> Result<()> {
 }
 
 fn run(
-    context: &Context,
+    workspace: &Workspace,
     engine: &Engine,
     link: &Link,
     command: &[String],
     flag: Option<&String>,
     install_as: Option<&Path>,
 ) -> Result<()> {
-    let work = context.scratch.work_folder()?;
+    let work = workspace.scratch.work_folder()?;
     let output = work.path().join(&link.output);
     // A linker that the user chose comes later on the line, and wins.
     let first_flag = command.iter().position(|word| word.starts_with('-')).unwrap_or(1).max(1);
     let (program, rest) = command.split_at(first_flag.min(command.len()));
-    compiler(context, engine, &link.folder, program)
+    compiler(&workspace.launcher, engine, &link.folder, program)
         .writes(work.path())
         .args(flag)
         .args(rest)

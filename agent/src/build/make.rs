@@ -1,15 +1,15 @@
 //! Runs make, and picks the compiler's complaint out of its output.
 
-use crate::context::Context;
-use crate::fault::logged;
-use crate::launcher::{Launch, excerpt};
+use crate::os::fault::logged;
+use crate::os::launcher::Launcher;
+use crate::os::launcher::{Launch, excerpt};
 use anyhow::Result;
 use std::path::Path;
 
 /// Each command's output stays together, under the folder that it ran in.
-pub fn make<'a>(context: &'a Context, folder: &Path) -> Launch<'a> {
-    let jobs = format!("--jobs={}", crate::host::cores());
-    context.launcher.subject("make", folder).writes(folder).args([
+pub fn make<'a>(launcher: &'a Launcher, folder: &Path) -> Launch<'a> {
+    let jobs = format!("--jobs={}", crate::os::host::cores());
+    launcher.subject("make", folder).writes(folder).args([
         &jobs,
         "--print-directory",
         "--output-sync=target",

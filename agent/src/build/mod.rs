@@ -5,21 +5,20 @@ pub mod engine;
 mod extension;
 pub mod layout;
 mod link;
-mod make;
+pub mod make;
 pub mod recipe;
-pub mod regress;
 
-use crate::cache::{Entry, Shelf};
-use crate::context::Context;
-use crate::files;
-use crate::host::capacity::{self, MB};
-use crate::host::lock;
-use anyhow::{Context as _, Result};
+use crate::os::capacity::{self, MB};
+use crate::os::files;
+use crate::os::launcher::Launcher;
+use crate::workspace::cache::{Cache, Entry, Section};
+use crate::workspace::lock::Locks;
+use crate::workspace::{Observer, Workspace};
+use anyhow::{Context, Result};
 use link::Link;
 use recipe::Recipe;
 use std::path::{Path, PathBuf};
 
-pub use derive::relocate;
 pub use link::SERVER;
 
 /// The same for every build, so that builds differ only by their source and flags. Installs can be moved.
@@ -36,51 +35,71 @@ impl Build {
         files::inside(&self.0.path, TREE)
     }
 
+    /// Copies the built tree to where make can go on in it.
+    pub fn copy_tree(&self, launcher: &Launcher, to: &Path) -> Result<()> {
+        derive::copy_built_tree(launcher.user(), &self.tree()?, to)
+    }
+
     fn links(&self) -> Result<Vec<Link>> {
         Ok(serde_json::from_slice(&files::read(&self.0.path.join(LINKS))?)?)
     }
 }
 
+/// Makes builds for one run, and keeps them in the cache.
+#[derive(Clone, Copy)]
+pub struct Builder<'a> {
+    pub cache: &'a Cache,
+    pub workspace: &'a Workspace,
+    pub observer: &'a dyn Observer,
+}
+
+impl<'a> Builder<'a> {
+    pub fn locks(self) -> Locks<'a> {
+        Locks { cancel: self.workspace.cancel(), observer: self.observer }
+    }
+}
+
 /// Takes the build from the cache, derives it from a related one, or makes it from scratch.
-pub fn obtain(context: &Context, name: &str, recipe: &Recipe) -> Result<Build> {
-    let entry = context.cache.obtain(context, Shelf::Builds, &recipe.key(), |work| {
+pub fn obtain(builder: Builder, name: &str, recipe: &Recipe) -> Result<Build> {
+    let Builder { cache, workspace: Workspace { launcher, scratch }, observer } = builder;
+    let entry = cache.obtain(builder.locks(), scratch, Section::Builds, &recipe.key(), |work| {
         let parent = recipe
-            .parent(&context.cache)
+            .parent(cache)
             .map(|parent| {
-                anyhow::Ok((obtain(context, &format!("the base of {name}"), &parent)?, parent))
+                anyhow::Ok((obtain(builder, &format!("the base of {name}"), &parent)?, parent))
             })
             .transpose()?;
-        let _host = lock::for_building(context)?;
-        for folder in [work, context.cache.root()] {
+        let _host = builder.locks().host_for_building()?;
+        for folder in [work, cache.root()] {
             capacity::require_disk(folder, 600 * MB, "a build")?;
         }
         let tree = work.join(TREE);
         let started = std::time::Instant::now();
         let inherited = match &parent {
             Some((build, parent)) => {
-                context.step(format!("building {name} from the base's build"));
-                derive::copy_built_tree(context, &build.tree()?, &tree)?;
-                derive::apply(context, &tree, &recipe.changes_since(parent))?;
+                observer.step(&format!("building {name} from the base's build"));
+                build.copy_tree(launcher, &tree)?;
+                derive::apply(launcher.user(), &tree, &recipe.changes_since(parent))?;
                 build.links()?
             }
             None => {
-                context.step(format!("building {name} from scratch, which takes some minutes"));
-                files::copy_tree(&recipe.tree.root, &tree, context.launcher.user(), |_| true)?;
-                derive::apply(context, &tree, &recipe.changes.files)?;
-                configure(context, recipe, &tree).with_context(|| format!("variant {name}"))?;
+                observer.step(&format!("building {name} from scratch, which takes some minutes"));
+                files::copy_tree(&recipe.tree.root, &tree, launcher.user(), |_| true)?;
+                derive::apply(launcher.user(), &tree, &recipe.changes.files)?;
+                configure(launcher, recipe, &tree).with_context(|| format!("variant {name}"))?;
                 Vec::new()
             }
         };
-        let links = compile_and_install(context, recipe, work, inherited)
+        let links = compile_and_install(launcher, recipe, work, inherited)
             .with_context(|| format!("variant {name}"))?;
-        files::write(work, LINKS, &serde_json::to_vec(&links)?, false, None)?;
-        context.observer.log(&format!("built {name} in {:.0} s", started.elapsed().as_secs_f64()));
+        files::write(work, LINKS, &serde_json::to_vec(&links)?, None)?;
+        observer.log(&format!("built {name} in {:.0} s", started.elapsed().as_secs_f64()));
         Ok(())
     })?;
     Ok(Build(entry))
 }
 
-fn configure(context: &Context, recipe: &Recipe, tree: &Path) -> Result<()> {
+fn configure(launcher: &Launcher, recipe: &Recipe, tree: &Path) -> Result<()> {
     // Without --enable-depend, a changed header would silently leave stale objects.
     let required = [
         &format!("--prefix=/{PREFIX}"),
@@ -88,12 +107,8 @@ fn configure(context: &Context, recipe: &Recipe, tree: &Path) -> Result<()> {
         "--enable-depend",
         "--enable-option-checking=fatal",
     ];
-    let configure = context
-        .launcher
-        .subject("sh", tree)
-        .writes(tree)
-        .envs(&recipe.env)
-        .env("CFLAGS", &recipe.cflags);
+    let configure =
+        launcher.subject("sh", tree).writes(tree).envs(&recipe.env).env("CFLAGS", &recipe.cflags);
     configure
         .arg("./configure")
         .args(["--without-icu", "--without-readline", "--without-zlib"])
@@ -104,7 +119,7 @@ fn configure(context: &Context, recipe: &Recipe, tree: &Path) -> Result<()> {
 }
 
 fn compile_and_install(
-    context: &Context,
+    launcher: &Launcher,
     recipe: &Recipe,
     work: &Path,
     mut links: Vec<Link>,
@@ -113,7 +128,7 @@ fn compile_and_install(
     let contrib = recipe.contrib.iter().map(|module| format!("contrib/{module}"));
     for folder in std::iter::once(".".to_owned()).chain(contrib) {
         let make =
-            || make::make(context, &tree).writes(work).envs(&recipe.env).args(["-C", &folder]);
+            || make::make(launcher, &tree).writes(work).envs(&recipe.env).args(["-C", &folder]);
         let log = make::compile(make())?;
         link::update(&mut links, &log, &tree);
         make::compile(

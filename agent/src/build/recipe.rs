@@ -1,12 +1,12 @@
 //! Everything that affects a build.
 
 use super::derive;
-use crate::cache::{Cache, Shelf};
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::host::tools;
+use crate::os::fault::bad_input;
+use crate::os::launcher::Launcher;
+use crate::os::tools;
 use crate::source::Tree;
 use crate::source::changes::{self, Changes};
+use crate::workspace::cache::{Cache, Section};
 use anyhow::Result;
 use patchbench_intake::patch::SourceFile;
 use patchbench_model::blob::sha256;
@@ -15,6 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 static PRISTINE: LazyLock<Changes> = LazyLock::new(Changes::default);
+/// Raise it whenever the same recipe would now give other files, so that no older build is used.
+const BUILD_LOGIC: u32 = 2;
 const ASSERTIONS: &str = "--enable-cassert";
 
 #[derive(Clone)]
@@ -32,7 +34,7 @@ pub struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     pub fn new(
-        context: &Context,
+        launcher: &Launcher,
         plan: &Plan,
         variant: &Variant,
         tree: &'a Tree,
@@ -53,8 +55,7 @@ impl<'a> Recipe<'a> {
         let compiler = variable("CC");
         tools::require(&tools::FOR_BUILDING[usize::from(compiler.is_some())..])?;
         let versions = r#"$0 --version || exit; for tool in ld bison flex ldd; do $tool --version; done; perl -e 'print $]'; uname -m"#;
-        let toolchain = context
-            .launcher
+        let toolchain = launcher
             .subject("sh", "/usr".as_ref())
             .envs(&env)
             .args(["-c", versions, compiler.unwrap_or("gcc")])
@@ -90,6 +91,7 @@ impl<'a> Recipe<'a> {
 
     pub fn key(&self) -> String {
         let parts = (
+            BUILD_LOGIC,
             &self.tree.key,
             self.changes.hash(),
             &self.configure,
@@ -102,7 +104,7 @@ impl<'a> Recipe<'a> {
     }
 
     pub fn is_cached(&self, cache: &Cache) -> bool {
-        cache.has(Shelf::Builds, &self.key())
+        cache.has(Section::Builds, &self.key())
     }
 
     pub fn commit(&self) -> Option<&str> {

@@ -1,6 +1,6 @@
 //! What `--base` stands for.
 
-use crate::fault::bad_input;
+use crate::os::fault::bad_input;
 use crate::source::is_remote;
 use anyhow::Result;
 use patchbench_model::Value;

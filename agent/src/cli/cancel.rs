@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::terminal::say;
-use crate::client::{Client, split_page};
+use crate::farm::api::{Api, split_page};
 use anyhow::Result;
 use patchbench_model::farm::RunView;
 
@@ -14,7 +14,7 @@ pub struct Args {
 
 pub fn main(args: &Args) -> Result<Exit> {
     let (address, run) = split_page(&args.url)?;
-    let view: RunView = Client::for_writing(address)?.call(&format!("/runs/{run}/cancel"), &())?;
+    let view: RunView = Api::for_writing(address)?.call(&format!("/runs/{run}/cancel"), &())?;
     say(&format!("run {run} is {}", if view.stopping { "stopping" } else { "cancelled" }));
     Ok(Exit::Done)
 }

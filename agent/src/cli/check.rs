@@ -3,8 +3,8 @@
 use super::request::{Planned, Request};
 use super::terminal::{self, printable};
 use super::{Exit, print};
-use crate::context::Context;
-use crate::prepare::{self, Origin, Prepared};
+use crate::run::Runner;
+use crate::run::prepare::{self, Origin, Prepared};
 use crate::source;
 use anyhow::Result;
 use patchbench_model::words::rough_time;
@@ -12,16 +12,16 @@ use patchbench_model::{Plan, Stop};
 
 pub fn main(request: &Request) -> Result<Exit> {
     let Planned { plan, origin, .. } = request.plan()?;
-    let context = terminal::context(origin)?;
-    let lines = describe(&context, &plan)?;
-    drop(context);
+    let runner = terminal::runner(origin)?;
+    let lines = describe(&runner, &plan)?;
+    drop(runner);
     print(&printable(&(lines.join("\n") + "\n")))
 }
 
-fn describe(context: &Context, plan: &Plan) -> Result<Vec<String>> {
-    let pin = source::pin(context, plan)?;
-    let prepared = Prepared::new(context, plan, &pin)?;
-    let origins = prepared.origins(context)?;
+fn describe(runner: &Runner, plan: &Plan) -> Result<Vec<String>> {
+    let pin = source::pin(runner.sources(), plan)?;
+    let prepared = Prepared::new(runner.sources(), plan, &pin)?;
+    let origins = prepared.origins(runner.sources())?;
     let mut lines = vec![plan.title.clone(), String::new(), "Variants".into()];
     let (mut build_seconds, mut planned) = (0, Vec::new());
     for (index, (variant, origin)) in plan.variants.iter().zip(&origins).enumerate() {
@@ -30,13 +30,13 @@ fn describe(context: &Context, plan: &Plan) -> Result<Vec<String>> {
             lines.push(format!("  {name}: PostgreSQL {}, prebuilt", origin.version()));
             continue;
         };
-        let (state, seconds) = match recipe.parent(&context.cache) {
-            _ if recipe.is_cached(&context.cache) => ("built", 0),
+        let (state, seconds) = match recipe.parent(&runner.cache) {
+            _ if recipe.is_cached(&runner.cache) => ("built", 0),
             _ if planned.contains(&recipe.key()) => ("shares a build", 0),
-            Some(parent) if parent.is_cached(&context.cache) || planned.contains(&parent.key()) => {
+            Some(parent) if parent.is_cached(&runner.cache) || planned.contains(&parent.key()) => {
                 ("to derive from the base's build", 15)
             }
-            _ => ("to build from scratch", 30 + 500 / crate::host::cores() as u64),
+            _ => ("to build from scratch", 30 + 500 / crate::os::host::cores() as u64),
         };
         build_seconds += seconds;
         planned.push(recipe.key());
@@ -62,7 +62,7 @@ fn describe(context: &Context, plan: &Plan) -> Result<Vec<String>> {
         lines.extend(super::init::axes(workload).map(|axis| format!("    {axis}")));
     }
     let fallbacks: std::collections::BTreeSet<_> =
-        prepared.jobs.iter().filter_map(|job| job.load.as_ref().err()).collect();
+        prepared.jobs.iter().filter_map(|job| job.client.why_only_pgbench()).collect();
     lines.extend(
         fallbacks
             .into_iter()

@@ -1,6 +1,6 @@
 //! The files that a spec or a flag names.
 
-use crate::fault::bad_input;
+use crate::os::fault::bad_input;
 use patchbench_intake::{Entry, Reader};
 use patchbench_model::{Blob, Files, limits};
 use std::io::Read;

@@ -3,8 +3,8 @@
 use super::request::DEFAULT_SPEC;
 use super::terminal::say;
 use super::{Exit, print, report};
-use crate::fault::bad_input;
-use crate::files;
+use crate::os::fault::bad_input;
+use crate::os::files;
 use anyhow::Result;
 use patchbench_model::{Files, Workload, builtin};
 use std::path::PathBuf;
@@ -65,7 +65,7 @@ pub fn main(args: &Args) -> Result<Exit> {
     }
     std::fs::create_dir_all(&folder)?;
     for (name, content) in &files {
-        say(&format!("wrote {}", files::write(&folder, name, &content.0, false, None)?.display()));
+        say(&format!("wrote {}", files::write(&folder, name, &content.0, None)?.display()));
     }
     Ok(Exit::Done)
 }

@@ -8,6 +8,7 @@ mod disk;
 mod doctor;
 mod init;
 mod push;
+mod quote;
 mod report;
 mod request;
 mod run;
@@ -15,7 +16,7 @@ mod submit;
 mod terminal;
 mod work;
 
-use crate::fault;
+use crate::os::fault;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use std::io::Write;

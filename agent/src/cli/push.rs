@@ -1,8 +1,9 @@
 //! `agent push`.
 
+use super::quote::quoted;
 use super::terminal::say;
-use super::{Exit, report, run};
-use crate::client::Client;
+use super::{Exit, report};
+use crate::farm::api::Api;
 use anyhow::{Context, Result};
 use patchbench_model::RunResult;
 use std::path::{Path, PathBuf};
@@ -17,18 +18,18 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let client = Client::for_writing(&args.server)?;
-    push(&client, &report::read_result(&args.result.to_string_lossy())?, &args.result)?;
+    let api = Api::for_writing(&args.server)?;
+    push(&api, &report::read_result(&args.result.to_string_lossy())?, &args.result)?;
     Ok(Exit::Done)
 }
 
 /// Prints and returns the address of the run's page.
-pub fn push(client: &Client, result: &RunResult, path: &Path) -> Result<String> {
-    let pushed = client.push(result).with_context(|| {
-        let [path, server] = [&path.to_string_lossy(), client.address()].map(run::quoted);
+pub fn push(api: &Api, result: &RunResult, path: &Path) -> Result<String> {
+    let pushed = api.push(result).with_context(|| {
+        let [path, server] = [&path.to_string_lossy(), api.address()].map(quoted);
         format!("not uploaded (to try again: agent push {path} --server {server})")
     })?;
-    let page = client.page(&pushed.id);
+    let page = api.page(&pushed.id);
     say(&page);
     Ok(page)
 }

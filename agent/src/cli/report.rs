@@ -2,9 +2,9 @@
 
 use super::terminal::{self, say};
 use super::{Exit, disk, print};
-use crate::client::Client;
-use crate::fault::bad_input;
-use crate::files;
+use crate::farm::api::Api;
+use crate::os::fault::bad_input;
+use crate::os::files;
 use anyhow::Result;
 use patchbench_intake::csv;
 use patchbench_intake::is_web;
@@ -128,7 +128,7 @@ pub fn read_result(name: &str) -> Result<RunResult> {
 
 fn read(name: &str) -> Result<Vec<u8>> {
     if is_web(name) {
-        Client::result_at(name)
+        Api::result_at(name)
     } else {
         disk::read(Path::new(name), limits::RESULT_BYTES)
     }

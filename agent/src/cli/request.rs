@@ -1,7 +1,7 @@
 //! From a spec file, flags or both to a plan.
 
 use super::disk::{self, Disk};
-use crate::fault::bad_input;
+use crate::os::fault::bad_input;
 use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
 use patchbench_model::spec::{BaseSpec, InitSpec, VariantSpec, WorkloadSpec};

@@ -1,14 +1,17 @@
 //! `agent run`.
 
+use super::quote::quoted;
 use super::report::Presentation;
 use super::request::{Planned, Request};
 use super::terminal::{self, say};
 use super::{Exit, complain, disk, push};
-use crate::client::Client;
-use crate::context::Context;
-use crate::fault::{self, bad_input};
-use crate::journal::{Journal, Recorder};
-use crate::{files, runner, source};
+use crate::farm::api::Api;
+use crate::os::fault::{self, bad_input};
+use crate::os::files;
+use crate::rounds::recorder::Recorder;
+use crate::run::Runner;
+use crate::run::journal::Journal;
+use crate::source;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
@@ -34,11 +37,11 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let client = args
+    let api = args
         .server
         .as_deref()
         .filter(|address| !address.is_empty())
-        .map(Client::for_writing)
+        .map(Api::for_writing)
         .transpose()?;
     let Planned { text, mut plan, origin, .. } = args.request.plan()?;
     plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
@@ -47,26 +50,23 @@ pub fn main(args: &Args) -> Result<Exit> {
     let mut result = RunResult::begin(RunId::new(now, rand::random()), now, text, plan.clone());
     args.presentation.check(&result)?;
 
-    let context = terminal::context(origin)?;
-    let pin = source::pin(&context, &plan)?;
-    let path = result_path(&context, args.out.as_deref(), &result.id)?;
+    let runner = terminal::runner(origin)?;
+    let pin = source::pin(runner.sources(), &plan)?;
+    let path = result_path(&runner, args.out.as_deref(), &result.id)?;
     let mut journal =
         Journal::create(&path, &result).map_err(|error| bad_input(format!("{error:#}")))?;
-    context.observer.log(&format!("result: {}", path.display()));
+    runner.observer.log(&format!("result: {}", path.display()));
     let mut recorder = Recorder::new(&mut result, &mut journal);
-    let outcome =
-        runner::run(&context, &plan, &pin, &command_line(std::env::args_os()), &mut recorder);
+    let outcome = runner.run(&plan, &pin, &command_line(std::env::args_os()), &mut recorder);
     let finished =
         recorder.record(Event::Finished { status: fault::status(&outcome), at: Timestamp::now() });
     let saved = finished.and_then(|()| journal.close(&result));
-    drop(context);
+    drop(runner);
 
     let is_worth_pushing =
         result.status != Status::Interrupted && !outcome.as_ref().is_err_and(fault::is_bad_input);
-    let pushed = client
-        .filter(|_| is_worth_pushing)
-        .map(|client| push::push(&client, &result, &path))
-        .transpose();
+    let pushed =
+        api.filter(|_| is_worth_pushing).map(|api| push::push(&api, &result, &path)).transpose();
     let shown = match result.trials.is_empty() {
         true => Ok(Exit::Failed),
         false => args.presentation.show(&result, pushed.as_ref().ok().cloned().flatten()),
@@ -84,8 +84,8 @@ pub fn main(args: &Args) -> Result<Exit> {
 }
 
 /// An earlier result in its place moves to the cache, and any other file is left alone.
-fn result_path(context: &Context, chosen: Option<&Path>, id: &RunId) -> Result<PathBuf> {
-    let in_cache = |id: &RunId| Ok(context.cache.folder("results")?.join(format!("{id}.json")));
+fn result_path(runner: &Runner, chosen: Option<&Path>, id: &RunId) -> Result<PathBuf> {
+    let in_cache = |id: &RunId| Ok(runner.cache.folder("results")?.join(format!("{id}.json")));
     let Some(path) = chosen else { return in_cache(id) };
     let in_the_way = || {
         bad_input(format!("{} exists and is not a result; give --out another name", path.display()))
@@ -96,7 +96,7 @@ fn result_path(context: &Context, chosen: Option<&Path>, id: &RunId) -> Result<P
         if !bytes.is_empty() {
             let kept = in_cache(&RunResult::parse(&bytes).map_err(|_| in_the_way())?.id)?;
             files::replace(&kept, &bytes)?;
-            context.observer.log(&format!("the earlier result is now {}", kept.display()));
+            runner.observer.log(&format!("the earlier result is now {}", kept.display()));
         }
     }
     std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
@@ -116,16 +116,6 @@ fn command_line(args: impl Iterator<Item = std::ffi::OsString>) -> String {
         }
     }
     words.join(" ")
-}
-
-pub fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word.chars().all(|it| it.is_ascii_alphanumeric() || "-_./=,:%@+".contains(it));
-    if is_plain {
-        word.into()
-    } else {
-        shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
-    }
 }
 
 #[cfg(test)]

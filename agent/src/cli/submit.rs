@@ -4,8 +4,8 @@ use super::report::{self, Presentation};
 use super::request::{Planned, Request};
 use super::terminal::{self, say};
 use super::{Exit, print};
-use crate::client::Client;
-use crate::fault::bad_input;
+use crate::farm::api::Api;
+use crate::os::fault::bad_input;
 use anyhow::Result;
 use patchbench_model::farm::{
     AgentPage, AgentView, Consequence, RunState, RunView, Scheduled, agent_matches,
@@ -46,10 +46,10 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let client = Client::for_writing(&args.server)?;
+    let api = Api::for_writing(&args.server)?;
     let Planned { spec: written, mut plan, .. } = args.request.plan()?;
     plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
-    crate::measure::job::all(&plan, &Default::default())?;
+    crate::experiment::job::all(&plan, &Default::default())?;
     // Written anew from the plan, it has the flags in it and names no file outside the upload.
     let (mut spec, files) = patchbench_intake::unplan(&plan);
     let or_written =
@@ -62,30 +62,30 @@ pub fn main(args: &Args) -> Result<Exit> {
     };
     let boundary = format!("{:032x}", rand::random::<u128>());
     let body = multipart(&boundary, &patchbench_intake::spec::to_toml(&spec), &files);
-    let answer = client.post("/runs", &format!("multipart/form-data; boundary={boundary}"), &body);
-    let scheduled: Scheduled = client.parse(&answer.map_err(|error| {
+    let answer = api.post("/runs", &format!("multipart/form-data; boundary={boundary}"), &body);
+    let scheduled: Scheduled = api.parse(&answer.map_err(|error| {
         if error.consequence == Consequence::Drop { bad_input(error) } else { error.into() }
     })?)?;
     let runs = if scheduled.ids.is_empty() { vec![scheduled.id] } else { scheduled.ids };
     for run in &runs {
-        say(&client.page(run));
+        say(&api.page(run));
         // The run is queued whether or not this advice can be had.
-        let _ = warn_if_unmatched(&client, run);
+        let _ = warn_if_unmatched(&api, run);
     }
     if !args.wait {
         return print(&runs.iter().map(|run| format!("{run}\n")).collect::<String>());
     }
     let mut exit = Exit::Done;
     for run in &runs {
-        exit = exit.max(show_when_ended(&client, run, &args.presentation)?);
+        exit = exit.max(show_when_ended(&api, run, &args.presentation)?);
     }
     Ok(exit)
 }
 
-fn warn_if_unmatched(client: &Client, run: &RunId) -> Result<()> {
-    let view: RunView = client.parse(&client.get(&format!("/runs/{run}"))?)?;
+fn warn_if_unmatched(api: &Api, run: &RunId) -> Result<()> {
+    let view: RunView = api.parse(&api.get(&format!("/runs/{run}"))?)?;
     let AgentPage { agents, next } =
-        client.parse(&client.get(&format!("/agents?limit={}", limits::PAGE_ITEMS))?)?;
+        api.parse(&api.get(&format!("/agents?limit={}", limits::PAGE_ITEMS))?)?;
     let wanted = (&view.labels[..], view.target.as_deref());
     let matches = |it: &AgentView| agent_matches(wanted, [&it.name, &it.host.name], &it.labels);
     if next.is_none() && !agents.iter().any(matches) {
@@ -100,7 +100,7 @@ fn warn_if_unmatched(client: &Client, run: &RunId) -> Result<()> {
         say(&format!(
             "warning: no agent matches, so the run waits for one; {}. To withdraw it: agent cancel {}",
             shortened(&known, 500),
-            client.page(run)
+            api.page(run)
         ));
     }
     Ok(())
@@ -120,9 +120,9 @@ fn multipart(boundary: &str, spec: &str, files: &Files) -> Vec<u8> {
     body
 }
 
-fn show_when_ended(client: &Client, run: &RunId, presentation: &Presentation) -> Result<Exit> {
-    say(&format!("Ctrl-C only stops waiting. To stop the run: agent cancel {}", client.page(run)));
-    let view = wait(client, run)?;
+fn show_when_ended(api: &Api, run: &RunId, presentation: &Presentation) -> Result<Exit> {
+    say(&format!("Ctrl-C only stops waiting. To stop the run: agent cancel {}", api.page(run)));
+    let view = wait(api, run)?;
     if view.state != RunState::Done {
         say(&format!(
             "run {run} {}: {}",
@@ -131,29 +131,28 @@ fn show_when_ended(client: &Client, run: &RunId, presentation: &Presentation) ->
         ));
     }
     if view.trials == 0 {
-        say(String::from_utf8_lossy(&client.get(&format!("/runs/{run}/log"))?).trim_end());
+        say(String::from_utf8_lossy(&api.get(&format!("/runs/{run}/log"))?).trim_end());
         return Ok(Exit::Failed);
     }
-    let result: RunResult = report::read_result(&client.page(run))?;
-    presentation.show(&result, Some(client.page(run)))
+    let result: RunResult = report::read_result(&api.page(run))?;
+    presentation.show(&result, Some(api.page(run)))
 }
 
-fn wait(client: &Client, run: &RunId) -> Result<RunView> {
+fn wait(api: &Api, run: &RunId) -> Result<RunView> {
     let (observer, mut shown) = (terminal::observer(), None);
     loop {
         let step = |step: String| Progress { step, ..Progress::default() };
-        let progress = match client
-            .get(&format!("/runs/{run}"))
-            .and_then(|answer| client.parse::<RunView>(&answer))
-        {
-            Ok(view) if view.state.has_ended() => return Ok(view),
-            Ok(view) => view
-                .progress
-                .filter(|progress| !progress.step.is_empty())
-                .unwrap_or_else(|| step(view.state.to_string())),
-            Err(error) if error.consequence == Consequence::Retry => step(error.to_string()),
-            Err(error) => return Err(error.into()),
-        };
+        let progress =
+            match api.get(&format!("/runs/{run}")).and_then(|answer| api.parse::<RunView>(&answer))
+            {
+                Ok(view) if view.state.has_ended() => return Ok(view),
+                Ok(view) => view
+                    .progress
+                    .filter(|progress| !progress.step.is_empty())
+                    .unwrap_or_else(|| step(view.state.to_string())),
+                Err(error) if error.consequence == Consequence::Retry => step(error.to_string()),
+                Err(error) => return Err(error.into()),
+            };
         if shown.replace(progress.clone()).as_ref() != Some(&progress) {
             observer.progress(progress);
         }

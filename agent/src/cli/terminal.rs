@@ -1,8 +1,10 @@
 //! Progress on standard error: a bar on a terminal, and a line now and then in a log.
 
-use crate::cache::Cache;
-use crate::context::{Cancel, Context, Observer};
-use crate::launcher::Confinement;
+use crate::os::cancel::Cancel;
+use crate::os::launcher::Confinement;
+use crate::run::Runner;
+use crate::workspace::Observer;
+use crate::workspace::cache::Cache;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use patchbench_model::Progress;
@@ -16,9 +18,9 @@ use std::time::{Duration, Instant};
 /// Between lines about rounds, where there is no terminal.
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
-/// The context of a command that the host's own user typed. The bar goes when it is dropped.
-pub fn context(origin: PathBuf) -> Result<Context> {
-    Context::new(
+/// The runner of a command that the host's own user typed. The bar goes when it is dropped.
+pub fn runner(origin: PathBuf) -> Result<Runner> {
+    Runner::new(
         Cache::from_env()?,
         origin,
         Confinement::Unprivileged,
@@ -77,8 +79,7 @@ impl Observer for Terminal {
         if self.bar.is_hidden()
             && let Ok(mut last_line) = self.last_line.lock()
             && (progress.fraction.is_none()
-                || (progress.step.starts_with("round")
-                    && last_line.is_none_or(|at| at.elapsed() > LINE_INTERVAL)))
+                || last_line.is_none_or(|at| at.elapsed() > LINE_INTERVAL))
         {
             say(&message);
             *last_line = progress.fraction.map(|_| Instant::now());

@@ -2,12 +2,13 @@
 
 use super::Exit;
 use super::terminal::say;
-use crate::cache::Cache;
-use crate::client::Client;
-use crate::context::Cancel;
-use crate::host::{self, tools};
-use crate::launcher::{Confinement, Launcher};
-use crate::worker::{Policy, Worker};
+use crate::farm::api::Api;
+use crate::farm::worker::{Policy, Worker};
+use crate::os::cancel::Cancel;
+use crate::os::host;
+use crate::os::launcher::{Confinement, Launcher};
+use crate::os::tools;
+use crate::workspace::cache::Cache;
 use anyhow::{Context, Result};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use std::time::Duration;
@@ -47,12 +48,12 @@ enum Sandbox {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let client = Client::for_writing(&args.server)?.impatient(Duration::from_secs(30));
+    let api = Api::for_writing(&args.server)?.impatient(Duration::from_secs(30));
     tools::require(tools::FOR_BUILDING)?;
     // Children of the same user could otherwise read the token in this process's environment.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let worker = Worker {
-        client,
+        api,
         name: args.name.clone().unwrap_or_else(|| host::describe().name),
         labels: args.label.clone(),
         policy: Policy::new(&args.allow_source),

@@ -1,11 +1,11 @@
 //! One variant's cluster with a workload's data: loaded once, restored before every trial.
 
 use super::snapshot::Snapshot;
-use super::{CLIENT, Cluster, Config, DATA, USER};
+use super::{CLIENT, Config, DATA, Node, USER};
 use crate::build::engine::Engine;
-use crate::context::Context;
-use crate::fault::Fault;
-use crate::files;
+use crate::os::fault::Fault;
+use crate::os::files;
+use crate::workspace::Workspace;
 use anyhow::Result;
 use patchbench_model::Blob;
 use std::os::unix::fs::PermissionsExt;
@@ -15,10 +15,10 @@ use tempfile::TempDir;
 pub struct Template(pub TempDir);
 
 impl Template {
-    pub fn init(context: &Context, engine: &Engine) -> Result<Self> {
-        let folder = context.scratch.work_folder()?;
+    pub fn init(workspace: &Workspace, engine: &Engine) -> Result<Self> {
+        let folder = workspace.scratch.work_folder()?;
         let initdb = engine
-            .command(context, "initdb")
+            .command(&workspace.launcher, "initdb")
             .writes(folder.path())
             .arg("-D")
             .arg(folder.path().join(DATA));
@@ -44,13 +44,13 @@ pub struct Dataset {
 
 impl Dataset {
     pub fn load<'a>(
-        context: &'a Context,
+        workspace: &'a Workspace,
         mut config: Config<'a>,
         template: &Template,
         data_files: &[(&str, &Blob)],
-        fill: impl FnOnce(&Cluster<'a>) -> Result<()>,
+        fill: impl FnOnce(&Node<'a>) -> Result<()>,
     ) -> Result<Self> {
-        let (live, owner) = (context.scratch.work_folder()?, context.launcher.user());
+        let (live, owner) = (workspace.scratch.work_folder()?, workspace.launcher.user());
         files::copy_tree(template.0.path(), live.path(), owner, |_| true)?;
         std::fs::set_permissions(
             files::inside(live.path(), DATA)?,
@@ -59,18 +59,18 @@ impl Dataset {
         files::create_dir(&files::inside(live.path(), CLIENT)?, owner)?;
         for (name, content) in data_files {
             for folder in [DATA, CLIENT] {
-                files::write(live.path(), &format!("{folder}/{name}"), &content.0, false, owner)?;
+                files::write(live.path(), &format!("{folder}/{name}"), &content.0, owner)?;
             }
         }
         config.settings.insert("fsync".into(), "off".into());
-        let mut cluster = Cluster::start(context, config, live.path())?;
-        fill(&cluster).map_err(|error| Fault::Logged(cluster.explain(&error)))?;
-        cluster.stop()?;
-        Ok(Self { snapshot: Snapshot::take(live.path(), context.scratch.root())?, live })
+        let mut node = Node::start(workspace, config, live.path())?;
+        fill(&node).map_err(|error| Fault::Logged(node.explain(&error)))?;
+        node.stop()?;
+        Ok(Self { snapshot: Snapshot::take(live.path(), workspace.scratch.root())?, live })
     }
 
-    pub fn start<'a>(&self, context: &'a Context, config: Config<'a>) -> Result<Cluster<'a>> {
-        self.snapshot.restore(self.live.path(), context.launcher.user())?;
-        Cluster::start(context, config, self.live.path())
+    pub fn start<'a>(&self, workspace: &'a Workspace, config: Config<'a>) -> Result<Node<'a>> {
+        self.snapshot.restore(self.live.path(), workspace.launcher.user())?;
+        Node::start(workspace, config, self.live.path())
     }
 }

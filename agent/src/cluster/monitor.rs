@@ -1,6 +1,7 @@
-//! The agent's own questions to a server.
+//! The agent's own questions to a node.
 
-use super::{Cluster, DATABASE, PLUMBING, USER};
+use super::USER;
+use super::node::{Node, PLUMBING};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -16,19 +17,19 @@ pub struct Monitor {
 
 impl Monitor {
     /// Sees what the workload's clients see.
-    pub fn beside_clients(cluster: &Cluster) -> Result<Self> {
-        Self::connect(cluster, DATABASE)
+    pub fn beside_clients(node: &Node) -> Result<Self> {
+        Self::connect(node, &node.target().database)
     }
 
     /// In another database, so that its process is told apart from theirs.
-    pub fn apart(cluster: &Cluster) -> Result<Self> {
-        Self::connect(cluster, "template1")
+    pub fn apart(node: &Node) -> Result<Self> {
+        Self::connect(node, "template1")
     }
 
-    fn connect(cluster: &Cluster, database: &str) -> Result<Self> {
+    fn connect(node: &Node, database: &str) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let mut config = tokio_postgres::Config::new();
-        config.host_path(cluster.sockets.path()).user(USER).dbname(database);
+        config.host_path(node.socket_folder()).user(USER).dbname(database);
         let (client, connection) = answer(&runtime, config.connect(tokio_postgres::NoTls))?;
         runtime.spawn(connection);
         Ok(Self { client, runtime })

@@ -1,7 +1,7 @@
 //! Puts a folder back as it was, writing only the blocks that changed.
 
-use crate::files;
-use crate::launcher::User;
+use crate::os::files;
+use crate::os::user::User;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{File, Metadata};
@@ -125,9 +125,9 @@ mod tests {
             tempfile::tempdir().unwrap(),
             tempfile::tempdir().unwrap(),
         );
-        let mut random = crate::seed::Seed(1).random();
+        let mut random = crate::os::seed::Seed(1).random();
         for name in ["a/0", "a/1", "b/0", "b/1"] {
-            files::write(live.path(), name, &vec![7; 100_000], false, None).unwrap();
+            files::write(live.path(), name, &vec![7; 100_000], None).unwrap();
         }
         let original = contents(live.path());
         let snapshot = Snapshot::take(live.path(), store.path()).unwrap();

@@ -1,6 +1,6 @@
 //! Counts of the log lines that an instrumented patch writes.
 
-use crate::fault::bad_input;
+use crate::os::fault::bad_input;
 use anyhow::Result;
 use regex_lite::Regex;
 use std::collections::BTreeMap;

@@ -4,5 +4,6 @@ pub mod answers;
 pub mod logs;
 pub mod plans;
 pub mod profile;
+pub mod regress;
 pub mod usage;
 pub mod waits;

@@ -2,11 +2,11 @@
 
 use crate::build::engine::Engine;
 use crate::cluster::Role;
-use crate::context::Context;
-use crate::files;
-use crate::host::process::Process;
-use crate::host::tools;
-use crate::launcher::Launch;
+use crate::os::files;
+use crate::os::launcher::{Launch, Launcher};
+use crate::os::process::Process;
+use crate::os::tools;
+use crate::workspace::Workspace;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -19,8 +19,8 @@ const DATA: &str = "perf.data";
 const ATTACHED: &str = "attached";
 
 /// perf uses the software clock by itself where there are no counters.
-fn perf_record<'a>(context: &'a Context, folder: &Path) -> Launch<'a> {
-    context.launcher.tool("perf").in_folder(folder).args([
+fn perf_record<'a>(launcher: &'a Launcher, folder: &Path) -> Launch<'a> {
+    launcher.tool("perf").in_folder(folder).args([
         "record",
         "--no-buildid",
         "--no-buildid-cache",
@@ -35,15 +35,15 @@ fn perf_record<'a>(context: &'a Context, folder: &Path) -> Launch<'a> {
 }
 
 /// The event that perf samples here, or how to allow it.
-pub fn try_perf(context: &Context) -> Result<String> {
+pub fn try_perf(workspace: &Workspace) -> Result<String> {
     tools::require(&["perf"])?;
-    let folder = tempfile::tempdir_in(context.scratch.root())?;
-    if !perf_record(context, folder.path()).arg("true").finish()?.status.success() {
+    let folder = tempfile::tempdir_in(workspace.scratch.root())?;
+    if !perf_record(&workspace.launcher, folder.path()).arg("true").finish()?.status.success() {
         bail!(
             "perf may not sample here; allow it with: sudo sysctl kernel.perf_event_paranoid=1 (a container also needs CAP_PERFMON)"
         );
     }
-    let events = context
+    let events = workspace
         .launcher
         .tool("perf")
         .in_folder(folder.path())
@@ -54,32 +54,32 @@ pub fn try_perf(context: &Context) -> Result<String> {
 
 /// Samples these processes and those that they start, calling `keep_busy` until perf has enough.
 pub fn record(
-    context: &Context,
+    workspace: &Workspace,
     engine: &Engine,
     processes: &[Process],
     mut keep_busy: impl FnMut(),
 ) -> Result<BTreeMap<String, u64>> {
     let folder = tempfile::Builder::new()
         .permissions(std::fs::Permissions::from_mode(0o755))
-        .tempdir_in(context.scratch.root())?;
+        .tempdir_in(workspace.scratch.root())?;
     // perf gives up if a process has gone before it attaches, so it is given only lasting ones.
     let lasting = processes
         .iter()
         .filter(|process| matches!(Role::of(**process), Role::Client | Role::Service));
     let pids = lasting.map(|process| process.0.to_string()).collect::<Vec<_>>().join(",");
-    let mut perf = perf_record(context, folder.path())
+    let mut perf = perf_record(&workspace.launcher, folder.path())
         .args(["--pid", &pids, "--", "sh", "-c", &format!(": >{ATTACHED}; sleep {SECONDS}")])
         .spawn()?;
     while !perf.has_exited() && !folder.path().join(ATTACHED).exists() {
-        context.cancel.sleep(Duration::from_millis(5))?;
+        workspace.cancel().sleep(Duration::from_millis(5))?;
     }
     while !perf.has_exited() {
-        context.cancel.check()?;
+        workspace.cancel().check()?;
         keep_busy();
     }
     if !perf.wait(None)?.is_some_and(|status| status.success()) {
         // Its error names the fix, where the host is at fault.
-        try_perf(context)?;
+        try_perf(workspace)?;
         let output = perf.output_from(0);
         let beginning = Vec::from_iter(output.lines().filter(|line| !line.is_empty()).take(2));
         bail!("perf failed: {}", beginning.join(" "));
@@ -87,7 +87,7 @@ pub fn record(
 
     files::open(&folder.path().join(DATA))?
         .set_permissions(std::fs::Permissions::from_mode(0o644))?;
-    let script = context.launcher.analyst("perf", folder.path()).reads(&engine.home).args([
+    let script = workspace.launcher.analyst("perf", folder.path()).reads(&engine.home).args([
         "script",
         "--force",
         "--no-inline",

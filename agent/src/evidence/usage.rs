@@ -1,8 +1,8 @@
 //! CPU time, WAL, I/O and memory of a server's processes over a stretch of work.
 
 use crate::cluster::monitor::Monitor;
-use crate::cluster::{Cluster, Role};
-use crate::host::process::{Process, TICK};
+use crate::cluster::{Node, Role};
+use crate::os::process::{Process, TICK};
 use anyhow::{Context, Result};
 use patchbench_model::Evidence;
 use std::collections::HashMap;
@@ -27,10 +27,10 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn start(cluster: &Cluster, monitor: &Monitor) -> Result<Self> {
+    pub fn start(node: &Node, monitor: &Monitor) -> Result<Self> {
         let wal = monitor.value("SELECT (pg_current_wal_insert_lsn() - '0/0')::text")?.parse()?;
         let counted =
-            cluster.processes().into_iter().filter(|process| Role::of(*process) != Role::Monitor);
+            node.processes().into_iter().filter(|process| Role::of(*process) != Role::Monitor);
         let processes = counted
             .filter_map(|process| {
                 Some((
@@ -45,12 +45,12 @@ impl Meter {
     /// Fills in `evidence`, whose transactions and waits are already there.
     pub fn finish(
         self,
-        cluster: &Cluster,
+        node: &Node,
         monitor: &Monitor,
         evidence: &mut Evidence,
     ) -> Result<Pressure> {
         let seconds = self.at.elapsed().as_secs_f64();
-        let end = Self::start(cluster, monitor)?;
+        let end = Self::start(node, monitor)?;
         let cpu = |meter: &Self| {
             meter.processes.values().map(|(cpu, _)| cpu.as_secs_f64() * 1e6).sum::<f64>()
         };

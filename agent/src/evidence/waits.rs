@@ -2,6 +2,7 @@
 
 use crate::cluster::monitor::Monitor;
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -30,8 +31,10 @@ pub fn during(monitor: &Monitor, work: impl FnOnce()) -> Sampled {
                 std::thread::sleep(Duration::from_millis(1));
             }
         });
-        work();
+        // The scope waits for the sampler even after a panic, so that must end it too.
+        let outcome = catch_unwind(AssertUnwindSafe(work));
         is_done.store(true, Ordering::Relaxed);
+        outcome.unwrap_or_else(|panic| resume_unwind(panic));
     });
     let total: f64 = counts.values().sum();
     let waits = counts.into_iter().map(|(event, count)| (event, count / total)).collect();

@@ -1,10 +1,10 @@
 //! How each variant's source differs from the base's pristine tree.
 
+use super::Sources;
 use super::{Tree, fetch};
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::files;
-use anyhow::{Context as _, Result};
+use crate::os::fault::bad_input;
+use crate::os::files;
+use anyhow::{Context, Result};
 use patchbench_intake::patch::{self, SourceFile};
 use patchbench_model::blob::sha256;
 use patchbench_model::{Pin, Plan, Source, Variant};
@@ -35,11 +35,11 @@ impl Changes {
 }
 
 /// One for each variant, in order. Fails if a patch does not apply or a variant's change nothing.
-pub fn of_variants(context: &Context, plan: &Plan, pin: &Pin, tree: &Tree) -> Result<Vec<Changes>> {
-    context.step("applying the patches");
+pub fn of_variants(sources: Sources, plan: &Plan, pin: &Pin, tree: &Tree) -> Result<Vec<Changes>> {
+    sources.observer.step("applying the patches");
     let mut all: Vec<Changes> = Vec::new();
     for variant in &plan.variants {
-        let changes = of_variant(context, variant, pin, tree)
+        let changes = of_variant(sources, variant, pin, tree)
             .with_context(|| format!("variant {} on PostgreSQL {}", variant.name, tree.version))?;
         let claims_change =
             variant.patches != plan.variants[0].patches || variant.git_ref.is_some();
@@ -57,7 +57,7 @@ pub fn of_variants(context: &Context, plan: &Plan, pin: &Pin, tree: &Tree) -> Re
     Ok(all)
 }
 
-fn of_variant(context: &Context, variant: &Variant, pin: &Pin, tree: &Tree) -> Result<Changes> {
+fn of_variant(sources: Sources, variant: &Variant, pin: &Pin, tree: &Tree) -> Result<Changes> {
     let mut changes = Changes::default();
     if variant.install.is_some() {
         return Ok(changes);
@@ -66,7 +66,7 @@ fn of_variant(context: &Context, variant: &Variant, pin: &Pin, tree: &Tree) -> R
         let commit =
             pin.commits.get(branch).with_context(|| format!("`{branch}` was not pinned"))?;
         let theirs = fetch(
-            context,
+            sources,
             &Source::Git { address: address.clone(), git_ref: Some(commit.clone()) },
         )?
         .context("a commit has a tree")?;

@@ -1,10 +1,10 @@
 //! Release tarballs out of Debian's and Ubuntu's source packages, for hosts that reach only their package archive.
 
 use super::release::newest;
-use crate::context::Context;
-use crate::files;
-use crate::host::tools;
-use crate::launcher::Launch;
+use crate::os::files;
+use crate::os::launcher::{Launch, Launcher};
+use crate::os::tools;
+use crate::workspace::Workspace;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -14,20 +14,21 @@ const DEBIAN_SUITES: &[&str] =
     &["forky", "trixie-security", "trixie", "bookworm-security", "bookworm", "testing", "sid"];
 
 /// The full version and its tarball, if an archive that apt already uses has it.
-pub fn download(context: &Context, wanted: &str) -> Result<Option<(String, Vec<u8>)>> {
+pub fn download(workspace: &Workspace, wanted: &str) -> Result<Option<(String, Vec<u8>)>> {
     if !tools::is_installed("apt-get") {
         return Ok(None);
     }
+    let launcher = &workspace.launcher;
     let major: String = wanted.chars().take_while(char::is_ascii_digit).collect();
     let package = format!("postgresql-{major}");
-    for source in sources(context)? {
-        let state = tempfile::tempdir_in(context.scratch.root())?;
+    for source in sources(launcher)? {
+        let state = tempfile::tempdir_in(workspace.scratch.root())?;
         let state = state.path();
-        files::write(state, "sources.list", source.as_bytes(), false, None)?;
+        files::write(state, "sources.list", source.as_bytes(), None)?;
         files::create_dir(&state.join("lists/partial"), None)?;
         // apt checks the archive's signature and the tarball's checksum.
-        if !apt(context, state).arg("update").finish()?.status.success()
-            || !apt(context, state)
+        if !apt(launcher, state).arg("update").finish()?.status.success()
+            || !apt(launcher, state)
                 .args(["source", "--download-only", &package])
                 .finish()?
                 .status
@@ -53,9 +54,8 @@ pub fn download(context: &Context, wanted: &str) -> Result<Option<(String, Vec<u
 }
 
 /// The `deb-src` lines to try, best first.
-fn sources(context: &Context) -> Result<Vec<String>> {
-    let targets = context
-        .launcher
+fn sources(launcher: &Launcher) -> Result<Vec<String>> {
+    let targets = launcher
         .tool("apt-get")
         .args(["indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"])
         .finish()?
@@ -82,7 +82,7 @@ fn sources(context: &Context) -> Result<Vec<String>> {
 }
 
 /// apt with state of its own, so the system's stays as it is and root is not needed.
-fn apt<'a>(context: &'a Context, state: &Path) -> Launch<'a> {
+fn apt<'a>(launcher: &'a Launcher, state: &Path) -> Launch<'a> {
     let options = [
         format!("Dir::Etc::SourceList={}/sources.list", state.display()),
         "Dir::Etc::SourceParts=/dev/null".into(),
@@ -93,8 +93,7 @@ fn apt<'a>(context: &'a Context, state: &Path) -> Launch<'a> {
             uzers::get_effective_username().unwrap_or_default().display()
         ),
     ];
-    context
-        .launcher
+    launcher
         .tool("apt-get")
         .in_folder(state)
         .arg("-qq")

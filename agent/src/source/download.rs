@@ -1,11 +1,12 @@
 //! Files from the web, and tarballs by path or address.
 
+use super::Sources;
 use super::existing;
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::files;
-use crate::host::capacity::MB;
-use anyhow::{Context as _, Result};
+use crate::os::cancel::Cancel;
+use crate::os::capacity::MB;
+use crate::os::fault::bad_input;
+use crate::os::files;
+use anyhow::{Context, Result};
 use patchbench_intake::is_web;
 use patchbench_model::blob::sha256;
 use std::io::Read;
@@ -15,8 +16,8 @@ use std::time::Duration;
 /// Ten times PostgreSQL's largest tarball.
 const LIMIT: u64 = 320 * MB;
 
-pub fn get(context: &Context, url: &str) -> Result<Vec<u8>> {
-    let response = crate::client::http(Duration::from_secs(1800))
+pub fn get(cancel: &Cancel, url: &str) -> Result<Vec<u8>> {
+    let response = crate::os::http::http(Duration::from_secs(1800))
         .get(url)
         .call()
         .with_context(|| format!("cannot download {url}"))?;
@@ -30,31 +31,31 @@ pub fn get(context: &Context, url: &str) -> Result<Vec<u8>> {
         .with_context(|| format!("cannot download {url}"))?
         > 0
     {
-        context.cancel.check()?;
+        cancel.check()?;
     }
     Ok(content)
 }
 
 /// The tarball's path and checksum. A download is reused only where the checksum is known.
 pub fn tarball(
-    context: &Context,
+    sources: Sources,
     address: &str,
     expected: Option<&str>,
 ) -> Result<(PathBuf, String)> {
     let expected = expected.map(str::to_lowercase);
     let (path, found) = if is_web(address) {
-        let downloads = context.cache.folder("downloads")?;
+        let downloads = sources.cache.folder("downloads")?;
         if let Some(hash) = expected.clone().filter(|hash| {
             hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && downloads.join(hash).is_file()
         }) {
             return Ok((downloads.join(&hash), hash));
         }
-        let content = get(context, address)?;
+        let content = get(sources.workspace.cancel(), address)?;
         let hash = sha256(&content);
         files::replace(&downloads.join(&hash), &content)?;
         (downloads.join(&hash), hash)
     } else {
-        let path = existing(context, address, "tarball")?;
+        let path = existing(sources.origin, address, "tarball")?;
         let hash = sha256(&files::read(&path).map_err(|error| bad_input(format!("{error:#}")))?);
         (path, hash)
     };

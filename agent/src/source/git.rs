@@ -1,10 +1,10 @@
 //! Commits from git. A user's repository is only read; a remote one is mirrored in the cache.
 
+use super::Sources;
 use super::existing;
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::host::tools;
-use crate::launcher::Launch;
+use crate::os::fault::bad_input;
+use crate::os::launcher::{Launch, Launcher};
+use crate::os::tools;
 use anyhow::Result;
 use patchbench_model::blob::sha256;
 use patchbench_model::{Pin, Source};
@@ -12,6 +12,13 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+/// How much of a remote repository a question needs.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Tip,
+    History,
+}
 
 /// The repository that `master` alone refers to.
 pub fn upstream() -> String {
@@ -26,21 +33,21 @@ pub fn is_remote(address: &str) -> bool {
 
 /// With branches and no base ref, the base is where they left the main line.
 pub fn pin(
-    context: &Context,
+    sources: Sources,
     address: Option<&str>,
     base: Option<&str>,
     branches: &[&str],
 ) -> Result<Pin> {
-    let repository = Repository::open(context, address)?;
-    let needs_history = base.is_none() && !branches.is_empty();
+    let repository = Repository::open(sources, address)?;
+    let depth = if base.is_none() && !branches.is_empty() { Depth::History } else { Depth::Tip };
     let mut commits = BTreeMap::new();
     for branch in branches {
-        commits.insert((*branch).to_owned(), repository.resolve(branch, needs_history)?);
+        commits.insert((*branch).to_owned(), repository.resolve(branch, depth)?);
     }
     let commit = match base {
-        Some(base) => repository.resolve(base, false)?,
-        None if needs_history => repository.merge_base(commits.values())?,
-        None => repository.main_line(false)?.remove(0),
+        Some(base) => repository.resolve(base, Depth::Tip)?,
+        None if depth == Depth::History => repository.merge_base(commits.values())?,
+        None => repository.main_line(Depth::Tip)?.remove(0),
     };
     Ok(Pin {
         source: Source::Git { address: address.map(str::to_owned), git_ref: Some(commit) },
@@ -49,9 +56,9 @@ pub fn pin(
 }
 
 /// Writes the commit's tree as a tar file that children can read.
-pub fn archive(context: &Context, address: Option<&str>, commit: &str, to: &Path) -> Result<()> {
-    let repository = Repository::open(context, address)?;
-    let commit = repository.resolve(commit, false)?;
+pub fn archive(sources: Sources, address: Option<&str>, commit: &str, to: &Path) -> Result<()> {
+    let repository = Repository::open(sources, address)?;
+    let commit = repository.resolve(commit, Depth::Tip)?;
     repository
         .git()
         .args(["archive", "--format=tar", "-o"])
@@ -62,15 +69,14 @@ pub fn archive(context: &Context, address: Option<&str>, commit: &str, to: &Path
 }
 
 /// git in `folder`, leaving even its index alone.
-pub fn git<'a>(context: &'a Context, folder: &Path) -> Launch<'a> {
-    let git =
-        context.launcher.tool("git").env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+pub fn git<'a>(launcher: &'a Launcher, folder: &Path) -> Launch<'a> {
+    let git = launcher.tool("git").env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
     // Naming a repository as the base is trusting it, whoever owns it.
     git.in_folder(folder).args(["-c", "safe.directory=*", "-c", "core.warnAmbiguousRefs=false"])
 }
 
 struct Repository<'a> {
-    context: &'a Context,
+    sources: Sources<'a>,
     address: String,
     folder: PathBuf,
     /// Held on a mirror, which this agent then may fetch into.
@@ -78,25 +84,27 @@ struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
-    fn open(context: &'a Context, address: Option<&str>) -> Result<Self> {
+    fn open(sources: Sources<'a>, address: Option<&str>) -> Result<Self> {
         tools::require(&["git"])?;
         let address = address.map_or_else(upstream, str::to_owned);
         if !is_remote(&address) {
-            let folder = existing(context, &address, "repository")?;
-            return Ok(Self { context, address, folder, mirror_lock: None });
+            let folder = existing(sources.origin, &address, "repository")?;
+            return Ok(Self { sources, address, folder, mirror_lock: None });
         }
         let name = &sha256(address.as_bytes())[..24];
-        let lock = context.cache.lock_file(name)?;
-        context.lock(&lock, File::try_lock, "another agent's fetch")?;
-        let folder = context.cache.folder(&format!("git/{name}"))?;
+        let lock = sources.cache.lock_file(name)?;
+        let lock = sources.locks().exclusive(lock, "another agent's fetch")?;
+        let folder = sources.cache.folder(&format!("git/{name}"))?;
         // Left by a fetch that was killed; the lock above says that none runs.
-        crate::files::remove(&folder.join("shallow.lock"))?;
-        git(context, &folder).args(["init", "--quiet", "--bare"]).run("create a mirror")?;
-        Ok(Self { context, address, folder, mirror_lock: Some(lock) })
+        crate::os::files::remove(&folder.join("shallow.lock"))?;
+        git(&sources.workspace.launcher, &folder)
+            .args(["init", "--quiet", "--bare"])
+            .run("create a mirror")?;
+        Ok(Self { sources, address, folder, mirror_lock: Some(lock) })
     }
 
     fn git(&self) -> Launch<'a> {
-        git(self.context, &self.folder)
+        git(&self.sources.workspace.launcher, &self.folder)
     }
 
     fn answer(&self, args: &[&str]) -> Result<Option<String>> {
@@ -114,9 +122,9 @@ impl<'a> Repository<'a> {
         ])
     }
 
-    fn resolve(&self, name: &str, with_history: bool) -> Result<String> {
+    fn resolve(&self, name: &str, depth: Depth) -> Result<String> {
         let found = match self.mirror_lock {
-            Some(_) => self.fetch(name, with_history)?,
+            Some(_) => self.fetch(name, depth)?,
             None => self.known(name)?.or(self.known(&format!("origin/{name}"))?),
         };
         found.ok_or_else(|| {
@@ -127,15 +135,15 @@ impl<'a> Repository<'a> {
         })
     }
 
-    fn fetch(&self, name: &str, with_history: bool) -> Result<Option<String>> {
+    fn fetch(&self, name: &str, depth: Depth) -> Result<Option<String>> {
         let is_commit = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         if is_commit
-            && !with_history
+            && depth == Depth::Tip
             && let Some(commit) = self.known(name)?
         {
             return Ok(Some(commit));
         }
-        self.context.step(format!("fetching {name} from {}", self.address));
+        self.sources.observer.step(&format!("fetching {name} from {}", self.address));
         let fetch = |depth: &str| {
             self.git().args([
                 "fetch",
@@ -151,7 +159,7 @@ impl<'a> Repository<'a> {
         let is_new =
             self.answer(&["for-each-ref", "--count=1"])?.is_none() || whole == "--unshallow";
         let kept = format!("refs/fetched/{}", &sha256(name.as_bytes())[..16]);
-        let direct = fetch(if is_new && !with_history { "--depth=1" } else { whole })
+        let direct = fetch(if is_new && depth == Depth::Tip { "--depth=1" } else { whole })
             .arg(format!("{name}:{kept}"))
             .finish()?;
         if direct.status.success() {
@@ -168,10 +176,10 @@ impl<'a> Repository<'a> {
     }
 
     /// The tips that may be the project's main line; a clone can have several, of different age.
-    fn main_line(&self, with_history: bool) -> Result<Vec<String>> {
+    fn main_line(&self, depth: Depth) -> Result<Vec<String>> {
         let mut tips = Vec::new();
         if self.mirror_lock.is_some() {
-            tips.extend(self.fetch("HEAD", with_history)?);
+            tips.extend(self.fetch("HEAD", depth)?);
         } else {
             for name in ["master", "main", "origin/master", "origin/main", "upstream/master"] {
                 tips.extend(self.known(name)?);
@@ -193,7 +201,7 @@ impl<'a> Repository<'a> {
                 "the branches share no history with the main line; name the base's ref, as in REPO#REF",
             )
         };
-        let main_line = self.main_line(true)?;
+        let main_line = self.main_line(Depth::History)?;
         let mut forks = Vec::new();
         for branch in branches {
             let args: Vec<_> = ["merge-base", branch]

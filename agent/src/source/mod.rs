@@ -1,17 +1,20 @@
 //! From a plan's base to a pristine source tree in the cache.
 
 pub mod changes;
+pub mod configured;
 mod distribution;
 mod download;
 mod git;
 mod release;
 mod tree;
 
-use crate::cache::{Entry, Shelf};
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::files;
-use crate::host::{capacity, tools};
+use crate::os::fault::bad_input;
+use crate::os::files;
+use crate::os::launcher::Launcher;
+use crate::os::{capacity, tools};
+use crate::workspace::cache::{Cache, Entry, Section};
+use crate::workspace::lock::Locks;
+use crate::workspace::{Observer, Workspace};
 use anyhow::Result;
 use patchbench_model::blob::sha256;
 use patchbench_model::{Pin, Plan, Source};
@@ -19,6 +22,22 @@ use std::path::{Path, PathBuf};
 
 pub use git::{is_remote, upstream};
 pub use release::mirror;
+
+/// Finds sources for one run, and keeps them in the cache.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub cache: &'a Cache,
+    pub workspace: &'a Workspace,
+    pub observer: &'a dyn Observer,
+    /// The plan's paths are relative to this folder.
+    pub origin: &'a Path,
+}
+
+impl<'a> Sources<'a> {
+    fn locks(self) -> Locks<'a> {
+        Locks { cancel: self.workspace.cancel(), observer: self.observer }
+    }
+}
 
 /// Unpatched source, never built in.
 pub struct Tree {
@@ -33,20 +52,20 @@ pub struct Tree {
 }
 
 /// Resolves what can move: a major version to a release, refs to commits, an address to a checksum.
-pub fn pin(context: &Context, plan: &Plan) -> Result<Pin> {
-    context.step("finding the source");
+pub fn pin(sources: Sources, plan: &Plan) -> Result<Pin> {
+    sources.observer.step("finding the source");
     let source = match &plan.source {
         Source::Release { version } => {
-            Source::Release { version: release::obtain(context, version)?.version }
+            Source::Release { version: release::obtain(sources, version)?.version }
         }
         Source::Git { address, git_ref } => {
             let branches: Vec<_> =
                 plan.variants.iter().filter_map(|variant| variant.git_ref.as_deref()).collect();
-            return git::pin(context, address.as_deref(), git_ref.as_deref(), &branches);
+            return git::pin(sources, address.as_deref(), git_ref.as_deref(), &branches);
         }
         Source::Tarball { address, sha256 } => Source::Tarball {
             address: address.clone(),
-            sha256: Some(download::tarball(context, address, sha256.as_deref())?.1),
+            sha256: Some(download::tarball(sources, address, sha256.as_deref())?.1),
         },
         fixed @ (Source::Dir { .. } | Source::Install { .. }) => fixed.clone(),
     };
@@ -54,29 +73,31 @@ pub fn pin(context: &Context, plan: &Plan) -> Result<Pin> {
 }
 
 /// The tree of a pinned source; a prebuilt install has none.
-pub fn fetch(context: &Context, source: &Source) -> Result<Option<Tree>> {
+pub fn fetch(sources: Sources, source: &Source) -> Result<Option<Tree>> {
+    let launcher = &sources.workspace.launcher;
     let from_tarball = |path: &Path, hash: &str| {
-        obtain(context, hash, None, |work| unpack(context, work, |to| files::copy(path, to, None)))
+        obtain(sources, hash, None, |work| unpack(launcher, work, |to| files::copy(path, to, None)))
     };
     match source {
         Source::Release { version } => {
-            let path = release::obtain(context, version)?.tarball;
+            let path = release::obtain(sources, version)?.tarball;
             from_tarball(&path, &sha256(&files::read(&path)?))
         }
         Source::Tarball { address, sha256 } => {
-            let (path, hash) = download::tarball(context, address, sha256.as_deref())?;
+            let (path, hash) = download::tarball(sources, address, sha256.as_deref())?;
             from_tarball(&path, &hash)
         }
         Source::Git { address, git_ref } => {
             let commit = git_ref.as_deref().unwrap_or_default();
-            obtain(context, commit, Some(commit), |work| {
-                unpack(context, work, |to| git::archive(context, address.as_deref(), commit, to))
+            obtain(sources, commit, Some(commit), |work| {
+                unpack(launcher, work, |to| git::archive(sources, address.as_deref(), commit, to))
             })
         }
         Source::Dir { path } => {
-            let listing = tree::Listing::of(context, &existing(context, path, "source tree")?)?;
-            obtain(context, &listing.hash, None, |work| {
-                listing.copy_clean(context, &work.join(ROOT))
+            let listing =
+                tree::Listing::of(launcher, &existing(sources.origin, path, "source tree")?)?;
+            obtain(sources, &listing.hash, None, |work| {
+                listing.copy_clean(launcher, &work.join(ROOT))
             })
             .map(|tree| Tree { sha256: Some(listing.hash.clone()), ..tree })
         }
@@ -91,8 +112,8 @@ pub fn resolve(origin: &Path, path: &str) -> PathBuf {
     in_home.unwrap_or_else(|| origin.join(path))
 }
 
-pub fn existing(context: &Context, path: &str, what: &str) -> Result<PathBuf> {
-    let path = resolve(&context.origin, path);
+pub fn existing(origin: &Path, path: &str, what: &str) -> Result<PathBuf> {
+    let path = resolve(origin, path);
     path.canonicalize().map_err(|error| {
         bad_input(format!(
             "cannot find the {what} {}: {error}; a spec's paths are relative to the spec",
@@ -104,19 +125,25 @@ pub fn existing(context: &Context, path: &str, what: &str) -> Result<PathBuf> {
 const ROOT: &str = "tree";
 
 fn obtain(
-    context: &Context,
+    sources: Sources,
     identity: &str,
     commit: Option<&str>,
     make: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<Tree> {
     let key = sha256(identity.as_bytes())[..24].to_owned();
-    let entry = context.cache.obtain(context, Shelf::Sources, &key, |work| {
-        let _host = crate::host::lock::for_building(context)?;
-        context.step("unpacking the source");
-        capacity::require_disk(work, 400 * capacity::MB, "the source")?;
-        make(work)?;
-        version_of(&work.join(ROOT)).map(drop)
-    })?;
+    let entry = sources.cache.obtain(
+        sources.locks(),
+        &sources.workspace.scratch,
+        Section::Sources,
+        &key,
+        |work| {
+            let _host = sources.locks().host_for_building()?;
+            sources.observer.step("unpacking the source");
+            capacity::require_disk(work, 400 * capacity::MB, "the source")?;
+            make(work)?;
+            version_of(&work.join(ROOT)).map(drop)
+        },
+    )?;
     let root = entry.path.join(ROOT);
     Ok(Tree {
         key,
@@ -129,7 +156,7 @@ fn obtain(
 }
 
 /// Unpacks the tar file that `write` provides, with or without a folder around its content.
-fn unpack(context: &Context, work: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+fn unpack(launcher: &Launcher, work: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let (archive, unpacked) = (work.join("archive"), work.join("unpacked"));
     write(&archive)?;
     let magic = files::read(&archive)?;
@@ -137,9 +164,8 @@ fn unpack(context: &Context, work: &Path, write: impl FnOnce(&Path) -> Result<()
         .into_iter()
         .find(|(prefix, _)| magic.starts_with(prefix));
     tools::require(&["tar", decompressor.map_or("tar", |(_, program)| program)])?;
-    files::create_dir(&unpacked, context.launcher.user())?;
-    context
-        .launcher
+    files::create_dir(&unpacked, launcher.user())?;
+    launcher
         .subject("tar", &unpacked)
         .writes(work)
         .arg("-xf")

@@ -1,13 +1,13 @@
 //! A release's tarball: from the cache, else the system's package archive, else postgresql.org.
 
+use super::Sources;
 use super::{distribution, download};
-use crate::context::Context;
-use crate::fault::bad_input;
-use crate::files;
-use anyhow::{Context as _, Result, ensure};
+use crate::os::cancel::Cancel;
+use crate::os::fault::bad_input;
+use crate::os::files;
+use anyhow::{Context, Result, ensure};
 use patchbench_model::blob::sha256;
 use regex_lite::Regex;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub struct Release {
@@ -23,25 +23,25 @@ pub fn mirror() -> String {
 }
 
 /// `wanted` is a major version, for its newest release, or a full one.
-pub fn obtain(context: &Context, wanted: &str) -> Result<Release> {
+pub fn obtain(sources: Sources, wanted: &str) -> Result<Release> {
     if !Regex::new(r"^\d+(\.\d+|beta\d+|rc\d+)?$")?.is_match(wanted) {
         return Err(bad_input(format!(
             "`{wanted}` is not a release; write it like 18, 18.1 or 19beta1"
         )));
     }
-    let folder = context.cache.folder("releases")?;
+    let folder = sources.cache.folder("releases")?;
     if let Some(release) = cached(&folder, wanted)? {
         return Ok(release);
     }
-    let downloading = context.cache.lock_file("releases")?;
-    context.lock(&downloading, File::try_lock, "another agent's download")?;
+    let downloading = sources.cache.lock_file("releases")?;
+    let _downloading = sources.locks().exclusive(downloading, "another agent's download")?;
     if let Some(release) = cached(&folder, wanted)? {
         return Ok(release);
     }
-    context.step(format!("downloading PostgreSQL {wanted}"));
-    let (version, content) = match distribution::download(context, wanted)? {
+    sources.observer.step(&format!("downloading PostgreSQL {wanted}"));
+    let (version, content) = match distribution::download(sources.workspace, wanted)? {
         Some(found) => found,
-        None => from_mirror(context, wanted).with_context(|| {
+        None => from_mirror(sources.workspace.cancel(), wanted).with_context(|| {
             format!("PostgreSQL {wanted} is not in the system's package archive, nor at {}; check the number, or give a tarball as the base", mirror())
         })?,
     };
@@ -56,15 +56,15 @@ fn cached(folder: &Path, wanted: &str) -> Result<Option<Release>> {
     Ok(newest(names, wanted).map(|version| Release { tarball: folder.join(&version), version }))
 }
 
-fn from_mirror(context: &Context, wanted: &str) -> Result<(String, Vec<u8>)> {
-    let index = download::get(context, &format!("{}/", mirror()))?;
+fn from_mirror(cancel: &Cancel, wanted: &str) -> Result<(String, Vec<u8>)> {
+    let index = download::get(cancel, &format!("{}/", mirror()))?;
     let index = String::from_utf8_lossy(&index);
     let link = Regex::new(r#"href="v([0-9a-z.]+)/?""#)?;
     let version = newest(link.captures_iter(&index).map(|found| found[1].to_owned()), wanted)
         .context("it lists no such release")?;
     let url = format!("{}/v{version}/postgresql-{version}.tar.bz2", mirror());
-    let content = download::get(context, &url)?;
-    let published = download::get(context, &format!("{url}.sha256"))?;
+    let content = download::get(cancel, &url)?;
+    let published = download::get(cancel, &format!("{url}.sha256"))?;
     ensure!(
         published.starts_with(sha256(&content).as_bytes()),
         "{url} does not match its published checksum"

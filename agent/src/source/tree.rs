@@ -1,9 +1,9 @@
 //! A user's own source tree, which is only read.
 
 use super::{git::git, version_of};
-use crate::context::Context;
-use crate::files;
-use crate::host::tools;
+use crate::os::files;
+use crate::os::launcher::Launcher;
+use crate::os::tools;
 use anyhow::Result;
 use patchbench_model::blob::sha256;
 use std::path::{Path, PathBuf};
@@ -16,10 +16,10 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn of(context: &Context, root: &Path) -> Result<Self> {
+    pub fn of(launcher: &Launcher, root: &Path) -> Result<Self> {
         version_of(root)?;
         let mut names: Vec<PathBuf> = if root.join(".git").exists() && tools::is_installed("git") {
-            let listed = git(context, root)
+            let listed = git(launcher, root)
                 .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
                 .run("list the source tree")?;
             listed.split('\0').map(PathBuf::from).collect()
@@ -37,7 +37,7 @@ impl Listing {
         names.dedup();
         let mut manifest = String::new();
         for name in &names {
-            context.cancel.check()?;
+            launcher.cancel().check()?;
             manifest +=
                 &format!("{} {}\n", sha256(&files::read(&root.join(name))?), name.display());
         }
@@ -45,8 +45,8 @@ impl Listing {
     }
 
     /// Copies it without what an earlier build left, since that had other flags.
-    pub fn copy_clean(&self, context: &Context, to: &Path) -> Result<()> {
-        let owner = context.launcher.user();
+    pub fn copy_clean(&self, launcher: &Launcher, to: &Path) -> Result<()> {
+        let owner = launcher.user();
         for name in &self.files {
             let target = to.join(name);
             files::create_dir(target.parent().unwrap_or(to), owner)?;
@@ -55,10 +55,9 @@ impl Listing {
         if to.join("src/Makefile.global").exists() {
             tools::require(&["make"])?;
             // The old configuration names the user's tree, which nothing may touch.
-            crate::build::relocate(to)?;
-            files::write(to, "src/Makefile.port", b"", false, owner)?;
-            context
-                .launcher
+            super::configured::relocate(to)?;
+            files::write(to, "src/Makefile.port", b"", owner)?;
+            launcher
                 .subject("make", to)
                 .writes(to)
                 .args(["-s", "-k", "distclean"])

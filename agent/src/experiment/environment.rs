@@ -1,0 +1,51 @@
+//! What stays the same through all rounds: the engines, their templates and the scripts on disk.
+
+use super::job::Job;
+use super::scripts::Scripts;
+use crate::build::engine::Engine;
+use crate::cluster::dataset::Template;
+use crate::cluster::{Config, DEFAULT_DATABASE};
+use crate::evidence::logs::Patterns;
+use crate::os::parallel;
+use crate::workspace::Workspace;
+use anyhow::{Context, Result};
+use patchbench_model::{Plan, Variant};
+
+pub struct Environment<'a> {
+    pub workspace: &'a Workspace,
+    pub plan: &'a Plan,
+    /// One for each variant, like the templates.
+    pub engines: &'a [Engine],
+    pub templates: Vec<Template>,
+    pub scripts: Scripts,
+    pub patterns: &'a Patterns,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        plan: &'a Plan,
+        engines: &'a [Engine],
+        patterns: &'a Patterns,
+    ) -> Result<Self> {
+        let scripts = Scripts::write(&workspace.scratch, plan)?;
+        let init = |(variant, engine): (&Variant, _)| {
+            Template::init(workspace, engine).with_context(|| format!("variant {}", variant.name))
+        };
+        let templates = parallel::each(plan.variants.iter().zip(engines), init);
+        let templates = templates.into_iter().collect::<Result<_>>()?;
+        Ok(Self { workspace, plan, engines, templates, scripts, patterns })
+    }
+
+    pub fn config(&self, job: &Job, variant: usize) -> Config<'a> {
+        Config {
+            engine: &self.engines[variant],
+            clients: &self.engines[0],
+            settings: job.settings(&self.plan.variants[0], &self.plan.variants[variant]),
+            env: &self.plan.variants[variant].env,
+            cpus: &self.plan.measure.server_cpus,
+            database: DEFAULT_DATABASE.into(),
+            traces_modules: false,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! How a cell is measured: its mode, and whether its client is pinned.
+
+use super::job::Job;
+use crate::evidence::usage::Pressure;
+use crate::os::capacity::{self, MB};
+use patchbench_model::{Measure, Mode, RunResult};
+
+/// Beyond these, writing or reading goes on after a turn has ended, in another variant's.
+const MOST_WAL_PER_SECOND: f64 = (8 * MB) as f64;
+const MOST_DISK_READS_PER_SECOND: f64 = MB as f64;
+const MOST_WAITING_FOR_FLUSHES: f64 = 0.05;
+/// A turn of several clients takes about six latencies. Beyond this, the host's speed changes between
+/// turns as it does between pgbench runs, and ramps and drains only cost time.
+const LONGEST_LATENCY_SECONDS: f64 = 0.025;
+
+#[derive(Clone, Copy)]
+pub struct Method {
+    pub mode: Mode,
+    /// The one CPU on which the cell's only client and its backend both run.
+    pub shared_cpu: Option<usize>,
+}
+
+impl Method {
+    pub const PROBE: Self = Self { mode: Mode::Paired, shared_cpu: None };
+
+    /// How a run that is resumed began to measure this cell.
+    pub fn so_far(result: &RunResult, cell: usize) -> Option<Self> {
+        let mode = result.trials.iter().find(|trial| trial.cell == cell)?.mode?;
+        let settings = result.settings.iter().find(|known| known.cell == cell)?;
+        Some(Self { mode, shared_cpu: settings.shared_cpu })
+    }
+
+    /// `memory` is what all the cell's nodes need together.
+    pub fn choose(measure: &Measure, job: &Job, memory: u64, pressures: &[Pressure]) -> Self {
+        Self {
+            mode: mode(measure.mode, job, memory, pressures),
+            shared_cpu: shared_cpu(measure, job, pressures),
+        }
+    }
+}
+
+/// One client and its backend never work at once, so a core each gains nothing. It only adds a
+/// wake-up across cores to every message, and that is the noisiest part of a short transaction.
+fn shared_cpu(measure: &Measure, job: &Job, pressures: &[Pressure]) -> Option<usize> {
+    let is_serial = job.work.clients == 1
+        && job.client.load().is_some()
+        && !job.any_script(|script| script.copies_from_client() || script.has_pipeline())
+        && !job.has_busy_background()
+        && !pressures.iter().any(|pressure| pressure.is_parallel);
+    let is_left_to_us = measure.client_cpus.is_empty() && measure.server_cpus.is_empty();
+    // The first CPU tends to get the interrupts.
+    crate::os::host::cpus().pop().filter(|_| is_serial && is_left_to_us)
+}
+
+fn mode(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
+    let spills = |pressure: &Pressure| {
+        pressure.wal_per_second > MOST_WAL_PER_SECOND
+            || pressure.disk_reads_per_second > MOST_DISK_READS_PER_SECOND
+            || pressure.waiting_for_flushes > MOST_WAITING_FOR_FLUSHES
+    };
+    let needs_long_turns = |pressure: &Pressure| {
+        let clients = job.work.clients;
+        clients > 1 && clients as f64 / pressure.transactions_per_second > LONGEST_LATENCY_SECONDS
+    };
+
+    match asked {
+        _ if job.client.load().is_none() => Mode::Isolated,
+        Mode::Auto
+            if job.has_busy_background()
+                || pressures.iter().any(spills)
+                || pressures.iter().any(needs_long_turns)
+                || memory > capacity::available_memory() / 4 * 3 =>
+        {
+            Mode::Isolated
+        }
+        Mode::Auto => Mode::Paired,
+        chosen => chosen,
+    }
+}

@@ -1,0 +1,68 @@
+//! One trial: the nodes that exist, the steps that make their state, the timed action, and the meters around it.
+
+mod action;
+mod background;
+mod data;
+mod data_key;
+mod environment;
+mod guards;
+mod instance;
+pub mod job;
+mod method;
+pub mod preflight;
+mod probe;
+mod programs;
+mod real;
+mod scripts;
+mod trial;
+
+pub use environment::Environment;
+pub use real::RealExperiment;
+
+use anyhow::Result;
+use patchbench_model::{Event, Failure, Mode, Outcome};
+use std::time::Duration;
+
+/// All that the rounds ask for samples. Cells and variants are indexes into the run's design.
+///
+/// A variant's failure is data. An error means that the run cannot go on.
+pub trait Experiment {
+    /// Does a cell's untimed work, once, before its first trial.
+    fn prepare(
+        &mut self,
+        cell: usize,
+        variants: &[usize],
+        announce: &mut dyn FnMut(Stage),
+    ) -> Result<Preparation>;
+
+    /// Takes one trial of each variant in `order`.
+    fn measure(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured>;
+
+    /// What there is still to say after the last trial.
+    fn finish(&mut self) -> Vec<Event> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Stage {
+    /// An untimed step, such as `loading data`.
+    Preparing(&'static str),
+    Measuring,
+}
+
+pub struct Preparation {
+    /// Findings, evidence and settings.
+    pub events: Vec<Event>,
+    /// These variants cannot be measured on the cell.
+    pub failures: Vec<(usize, Failure)>,
+}
+
+pub struct Measured {
+    /// One for each variant that was asked for.
+    pub outcomes: Vec<(usize, Outcome)>,
+    pub events: Vec<Event>,
+    pub mode: Mode,
+    /// This counts against the budget.
+    pub took: Duration,
+}

@@ -1,0 +1,120 @@
+//! The experiment that runs on real PostgreSQL.
+
+use super::data::Datasets;
+use super::environment::Environment;
+use super::job::Job;
+use super::method::Method;
+use super::programs::Programs;
+use super::{Experiment, Measured, Preparation, Stage, guards, preflight, probe, trial};
+use crate::os::load::LoadMeter;
+use crate::os::seed::Seed;
+use anyhow::Result;
+use patchbench_model::provenance::AppliedSettings;
+use patchbench_model::{Event, Layouts, RunResult};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+pub struct RealExperiment<'a> {
+    environment: &'a Environment<'a>,
+    jobs: &'a [Job<'a>],
+    programs: Programs<'a>,
+    datasets: Datasets,
+    /// For each cell, the memory that its nodes need together.
+    memory: Vec<u64>,
+    /// How each cell is measured, once that is decided.
+    methods: BTreeMap<usize, Method>,
+    round: Option<u32>,
+    load: LoadMeter,
+}
+
+impl<'a> RealExperiment<'a> {
+    /// A resumed run measures the cells of `so_far` on as it began them.
+    pub fn new(
+        environment: &'a Environment<'a>,
+        jobs: &'a [Job<'a>],
+        layouts: Layouts,
+        so_far: &RunResult,
+    ) -> Result<Self> {
+        Ok(Self {
+            environment,
+            jobs,
+            memory: preflight::check_settings(environment, jobs)?,
+            programs: Programs::new(environment, layouts)?,
+            datasets: Datasets::default(),
+            methods: (0..jobs.len())
+                .filter_map(|cell| Some((cell, Method::so_far(so_far, cell)?)))
+                .collect(),
+            round: None,
+            load: LoadMeter::start(),
+        })
+    }
+
+    /// A shorter stretch than `least` is too noisy to judge, and is carried over.
+    fn other_load(&mut self, least: Duration) -> Vec<Event> {
+        if self.load.elapsed() <= least {
+            return Vec::new();
+        }
+        let meter = std::mem::replace(&mut self.load, LoadMeter::start());
+        Vec::from_iter(guards::of_host(&meter).map(Event::Finding))
+    }
+}
+
+impl Experiment for RealExperiment<'_> {
+    fn prepare(
+        &mut self,
+        cell: usize,
+        variants: &[usize],
+        announce: &mut dyn FnMut(Stage),
+    ) -> Result<Preparation> {
+        let (environment, job) = (self.environment, &self.jobs[cell]);
+        if !self.datasets.has(job) {
+            announce(Stage::Preparing("loading data"));
+            self.datasets.load(environment, job)?;
+        }
+        let mut failures = self.datasets.failures(job, variants);
+
+        announce(Stage::Preparing("probing"));
+        let mut healthy = Vec::new();
+        for (variant, probed) in probe::run(environment, job, &self.datasets.of(job, variants))? {
+            match probed {
+                Ok(probed) => healthy.push(probed),
+                Err(failure) => failures.push((variant, failure)),
+            }
+        }
+        let pressures: Vec<_> = healthy.iter().map(|probed| probed.pressure).collect();
+        let measure = &environment.plan.measure;
+        let choose = || Method::choose(measure, job, self.memory[cell], &pressures);
+        let method = *self.methods.entry(cell).or_insert_with(choose);
+
+        let mut events = Vec::new();
+        for probed in healthy {
+            self.programs.add(probed.evidence.variant, probed.modules);
+            let settings = AppliedSettings { shared_cpu: method.shared_cpu, ..probed.settings };
+            events.extend(probed.findings.into_iter().map(Event::Finding));
+            events.extend([Event::Evidence(Box::new(probed.evidence)), Event::Settings(settings)]);
+        }
+        events.extend(guards::of_cell(measure, job, method).map(Event::Finding));
+        Ok(Preparation { events, failures })
+    }
+
+    fn measure(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured> {
+        let is_new_round = self.round.replace(round).is_some_and(|last| last != round);
+        let mut events =
+            if is_new_round { self.other_load(Duration::from_secs(5)) } else { Vec::new() };
+
+        let (started, job, method) = (Instant::now(), &self.jobs[cell], self.methods[&cell]);
+        self.programs.renew(round)?;
+        let seed = Seed(self.environment.plan.measure.seed).of(round).of(cell);
+        let mut outcomes = Vec::new();
+        for trial in trial::run(self.environment, job, method, &self.datasets.of(job, order), seed)?
+        {
+            events.extend(trial.findings.into_iter().map(Event::Finding));
+            outcomes.push((trial.variant, trial.outcome));
+        }
+        Ok(Measured { outcomes, events, mode: method.mode, took: started.elapsed() })
+    }
+
+    fn finish(&mut self) -> Vec<Event> {
+        self.other_load(Duration::from_secs(1))
+    }
+}

@@ -1,0 +1,4 @@
+//! The agent as part of a farm: its side of the server's API, and the worker that takes queued runs.
+
+pub mod api;
+pub mod worker;

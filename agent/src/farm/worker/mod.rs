@@ -1,0 +1,91 @@
+//! `agent work`: takes a server's queued runs, one at a time. `patchbench_model::farm` has the protocol.
+
+mod attempt;
+mod policy;
+mod sender;
+mod state;
+
+use crate::farm::api::Api;
+use crate::os::cancel::Cancel;
+use crate::os::launcher::Confinement;
+use crate::workspace::cache::Cache;
+use anyhow::Result;
+use patchbench_model::farm::{Assignment, Claim, Consequence};
+use state::SavedState;
+use std::time::Duration;
+
+pub use policy::Policy;
+
+const CLAIM_INTERVAL: Duration = Duration::from_secs(2);
+
+pub struct Worker {
+    pub api: Api,
+    pub name: String,
+    pub labels: Vec<String>,
+    pub policy: Policy,
+    pub cache: Cache,
+    pub cache_limit: u64,
+    pub confinement: Confinement,
+    pub shutdown: Cancel,
+    /// Prints a line for the agent's owner.
+    pub say: fn(&str),
+}
+
+impl Worker {
+    /// Returns when told to shut down, or fails when the server will not have this agent.
+    pub fn work(&self) -> Result<()> {
+        let saved = SavedState::open(&self.cache, self.api.address(), &self.name)?;
+        while self.shutdown.check().is_ok() {
+            let assignment = match saved.assignment()? {
+                Some(kept) => kept,
+                None => {
+                    self.cache.trim(self.cache_limit)?;
+                    let Some(claimed) = self.claim(&saved.nonce()?)? else { break };
+                    saved.keep(&claimed)?;
+                    claimed
+                }
+            };
+            attempt::work_on(self, &saved, assignment)?;
+        }
+        Ok(())
+    }
+
+    /// Names what a run has to ask for to come here.
+    fn waiting(&self) -> String {
+        let labels = self.labels.iter().map(|label| format!(", label {label}"));
+        let (address, labels) = (self.api.address(), String::from_iter(labels));
+        format!("waiting for runs from {address}, as agent {}{labels}", self.name)
+    }
+
+    /// Asks until there is work, or the agent shuts down.
+    fn claim(&self, nonce: &str) -> Result<Option<Assignment>> {
+        let host = crate::os::host::describe();
+        let machine = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+            .map_or(host.name.clone(), |id| id.trim().into());
+        let claim = Claim {
+            name: self.name.clone(),
+            labels: self.labels.clone(),
+            host,
+            machine,
+            nonce: nonce.into(),
+        };
+        let mut said = String::new();
+        loop {
+            let (news, pause) = match self.api.call("/claims", &claim) {
+                Ok(Some(assignment)) => return Ok(Some(assignment)),
+                Ok(None) => (self.waiting(), CLAIM_INTERVAL),
+                Err(error) if error.consequence == Consequence::Retry => {
+                    (format!("{error}; trying on"), error.retry_after.unwrap_or(CLAIM_INTERVAL))
+                }
+                Err(error) => return Err(error.into()),
+            };
+            if news != said {
+                (self.say)(&news);
+                said = news;
+            }
+            if self.shutdown.sleep(pause).is_err() {
+                return Ok(None);
+            }
+        }
+    }
+}

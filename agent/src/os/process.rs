@@ -1,0 +1,105 @@
+//! Other processes, as `/proc` shows them.
+
+use super::procfs::{field, number, read};
+use anyhow::Context;
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::thread::{CpuSet, sched_setaffinity};
+use std::collections::HashMap;
+use std::time::Duration;
+
+/// The unit of the times in `/proc`, on every Linux.
+pub const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Process(pub u32);
+
+/// Parents come before their children.
+pub fn descendants(root: u32) -> Vec<Process> {
+    let mut children: HashMap<u64, Vec<Process>> = HashMap::new();
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        if let Some(process) =
+            entry.file_name().to_str().and_then(|name| name.parse().ok()).map(Process)
+            && let Some([parent]) = process.stat(4)
+        {
+            children.entry(parent).or_default().push(process);
+        }
+    }
+    let mut found = children.remove(&root.into()).unwrap_or_default();
+    let mut visited = 0;
+    while let Some(Process(pid)) = found.get(visited).copied() {
+        found.extend(children.remove(&pid.into()).unwrap_or_default());
+        visited += 1;
+    }
+    found
+}
+
+impl Process {
+    pub fn current() -> Self {
+        Self(std::process::id())
+    }
+
+    fn read(self, file: &str) -> Option<String> {
+        read(format!("/proc/{}/{file}", self.0))
+    }
+
+    /// Fields of `stat` from the one that proc(5) numbers `first`.
+    fn stat<const N: usize>(self, first: usize) -> Option<[u64; N]> {
+        let stat = self.read("stat")?;
+        let fields = stat.rsplit_once(") ")?.1.split(' ').skip(first - 3).take(N);
+        fields.map(|field| field.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
+    pub fn name(self) -> String {
+        self.read("comm").unwrap_or_default()
+    }
+
+    /// What `ps` shows; for PostgreSQL's processes, their role.
+    pub fn title(self) -> String {
+        self.read("cmdline").unwrap_or_default()
+    }
+
+    /// Of its first thread, exactly.
+    pub fn cpu_time(self) -> Option<Duration> {
+        Some(Duration::from_nanos(self.read("schedstat")?.split(' ').next()?.parse().ok()?))
+    }
+
+    /// Of all its threads, in ticks.
+    pub fn own_ticks(self) -> u64 {
+        self.stat::<2>(14).map_or(0, |ticks| ticks.iter().sum())
+    }
+
+    /// Of the descendants that have ended, in ticks.
+    pub fn reaped_ticks(self) -> u64 {
+        self.stat::<2>(16).map_or(0, |ticks| ticks.iter().sum())
+    }
+
+    /// Bytes read by system calls, written by them, and fetched from a disk.
+    pub fn io(self) -> Option<[u64; 3]> {
+        let io = self.read("io")?;
+        Some([number(&io, "rchar")?, number(&io, "wchar")?, number(&io, "read_bytes")?])
+    }
+
+    pub fn peak_memory(self) -> Option<u64> {
+        Some(number(&self.read("status")?, "VmHWM")? * 1024)
+    }
+
+    pub fn ignores(self, signal: i32) -> bool {
+        let mask = self
+            .read("status")
+            .and_then(|status| u64::from_str_radix(field(&status, "SigIgn")?, 16).ok());
+        mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    }
+
+    pub fn pin(self, cpus: &[usize]) -> anyhow::Result<()> {
+        let mut set = CpuSet::new();
+        cpus.iter().for_each(|cpu| set.set(*cpu));
+        sched_setaffinity(Pid::from_raw(self.0 as i32), &set)
+            .with_context(|| format!("cannot pin to the CPUs {cpus:?}"))
+    }
+
+    pub fn signal(self, signal: Signal) {
+        if let Some(pid) = Pid::from_raw(self.0 as i32) {
+            let _ = kill_process(pid, signal);
+        }
+    }
+}

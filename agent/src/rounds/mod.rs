@@ -1,0 +1,136 @@
+//! Which cell comes next, in what order its variants run, and when to stop.
+//!
+//! This floor knows cells, variants and samples. All that concerns PostgreSQL is behind [`Experiment`].
+
+pub mod recorder;
+#[cfg(test)]
+mod tests;
+
+use crate::experiment::{Experiment, Stage};
+use crate::os::seed::Seed;
+use anyhow::Result;
+use patchbench_model::{Event, Failure, Measure, Outcome, Stop, Trial, limits};
+use recorder::Recorder;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// Where the rounds stand.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub round: u32,
+    pub cell: usize,
+    /// The part of the budget that is used up.
+    pub spent: Duration,
+}
+
+/// Is told how the rounds go.
+pub trait Listener {
+    fn stage(&mut self, stage: Stage, position: Position);
+    fn failed(&mut self, cell: usize, variant: usize, failure: &Failure);
+}
+
+/// Measures until `measure` is satisfied. Rounds that the result already has are not repeated.
+pub fn run(
+    measure: &Measure,
+    experiment: &mut dyn Experiment,
+    recorder: &mut Recorder,
+    listener: &mut dyn Listener,
+) -> Result<()> {
+    let result = recorder.result();
+    let failed = result.trials.iter().filter(|trial| matches!(trial.outcome, Outcome::Failed(_)));
+    let mut rounds = Rounds {
+        failed: failed.map(|trial| (trial.cell, trial.variant)).collect(),
+        spent: Duration::from_secs_f64(result.measuring_seconds),
+        prepared: BTreeSet::new(),
+        measure,
+        experiment,
+        recorder,
+        listener,
+    };
+    rounds.run()
+}
+
+struct Rounds<'a, 'r> {
+    measure: &'a Measure,
+    experiment: &'a mut dyn Experiment,
+    recorder: &'a mut Recorder<'r>,
+    listener: &'a mut dyn Listener,
+    prepared: BTreeSet<usize>,
+    /// These pairs of a cell and a variant are not tried again.
+    failed: BTreeSet<(usize, usize)>,
+    spent: Duration,
+}
+
+impl Rounds<'_, '_> {
+    fn run(&mut self) -> Result<()> {
+        let trials = &self.recorder.result().trials;
+        let first = trials.last().map_or(0, |trial| trial.round);
+        let mut done: BTreeSet<_> =
+            trials.iter().filter(|trial| trial.round == first).map(|trial| trial.cell).collect();
+        for round in first..limits::ROUNDS {
+            let open = self.open_cells(round);
+            if open.is_empty() {
+                break;
+            }
+            for cell in open.into_iter().filter(|cell| !done.contains(cell)) {
+                self.visit(round, cell)?;
+            }
+            done.clear();
+        }
+        self.recorder.keep(self.experiment.finish())
+    }
+
+    fn open_cells(&self, round: u32) -> Vec<usize> {
+        let result = self.recorder.result();
+        let mut cells = match self.measure.stop {
+            Stop::Rounds(rounds) if round >= rounds => Vec::new(),
+            Stop::Precision { budget, .. } if round > 0 && self.spent >= budget.0 => Vec::new(),
+            Stop::Precision { precision, .. } if round > 0 => {
+                patchbench_report::open_cells(result, precision)
+            }
+            _ => (0..result.design.cells.len()).collect(),
+        };
+        cells.retain(|cell| !self.alive(*cell).is_empty());
+        cells
+    }
+
+    fn alive(&self, cell: usize) -> Vec<usize> {
+        let variants = 0..self.recorder.result().design.variants.len();
+        variants.filter(|variant| !self.failed.contains(&(cell, *variant))).collect()
+    }
+
+    fn visit(&mut self, round: u32, cell: usize) -> Result<()> {
+        let position = Position { round, cell, spent: self.spent };
+        let mut outcomes = Vec::new();
+        if self.prepared.insert(cell) {
+            let variants = self.alive(cell);
+            let mut announce = |stage| self.listener.stage(stage, position);
+            let preparation = self.experiment.prepare(cell, &variants, &mut announce)?;
+            self.recorder.keep(preparation.events)?;
+            for (variant, failure) in preparation.failures {
+                self.failed.insert((cell, variant));
+                outcomes.push((variant, Outcome::Failed(failure)));
+            }
+        }
+        self.listener.stage(Stage::Measuring, position);
+
+        let alive = self.alive(cell);
+        let places = Seed(self.measure.seed).of("order").of(cell);
+        let places = places.balanced_order(round as usize, alive.len());
+        let order: Vec<_> = places.into_iter().map(|place| alive[place]).collect();
+        let measured = self.experiment.measure(round, cell, &order)?;
+        self.spent += measured.took;
+        self.recorder.keep(measured.events)?;
+        outcomes.extend(measured.outcomes);
+
+        let mut trials = Vec::new();
+        for (variant, outcome) in outcomes {
+            if let Outcome::Failed(failure) = &outcome {
+                self.failed.insert((cell, variant));
+                self.listener.failed(cell, variant, failure);
+            }
+            trials.push(Trial { round, cell, variant, mode: Some(measured.mode), outcome });
+        }
+        self.recorder.record(Event::Trials { trials, measuring_seconds: self.spent.as_secs_f64() })
+    }
+}
