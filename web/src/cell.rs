@@ -49,7 +49,8 @@ pub fn cell(visit: &Visit, details: &CellDetails) -> String {
         } @else {
             section.card {
                 h2 { "Metrics" }
-                div.grids { @for it in metric_grids(details) { (grid::table(&it, None, true)) } }
+                @let extras = grid::Extras { link: None, intervals: true };
+                div.grids { @for it in metric_grids(details) { (grid::table(&it, extras)) } }
                 p.key.row.muted { (grid::key()) }
             }
             (rounds(details, &trials))
@@ -187,7 +188,7 @@ fn observations(evidence: &CellEvidence) -> Markup {
     html! {
         section.card {
             h2 { "Evidence" }
-            div.grids { @for it in &evidence.grids { (grid::table(it, None, false)) } }
+            div.grids { @for it in &evidence.grids { (grid::table(it, grid::Extras::default())) } }
             @for difference in &evidence.plans {
                 h3 { "The plans differ for " code { (difference.query) } }
                 div.grids { @for (variant, plan) in &difference.plans {
@@ -208,13 +209,11 @@ fn flame_graphs(details: &CellDetails) -> Markup {
         .collect();
     let reference = (profiled.iter().copied())
         .find(|variant| reports.iter().any(|report| report.reference == names[*variant]));
-    let graph = |title: String, query: String, open: bool| {
+    let graph = |title: String, query: String| {
         let address = format!("{}/cells/{cell}/flame.svg?{query}", links::run(&result.id));
         html! {
-            details open[open] {
-                summary { (title) }
-                div.scroll { a href=(address) { img.flame src=(address) alt={ "Flame graph: " (title) } loading="lazy"; } }
-            }
+            summary { (title) }
+            div.scroll { a href=(address) { img.flame src=(address) alt={ "Flame graph: " (title) } loading="lazy"; } }
         }
     };
     html! {
@@ -225,11 +224,11 @@ fn flame_graphs(details: &CellDetails) -> Markup {
                 @if let Some(reference) = reference {
                     @for variant in profiled.iter().filter(|variant| **variant != reference) {
                         @let title = format!("{} against {}", names[*variant], names[reference]);
-                        (graph(title, format!("variant={variant}&against={reference}"), true))
+                        details open { (graph(title, format!("variant={variant}&against={reference}"))) }
                     }
                 }
                 @for variant in &profiled {
-                    (graph(names[*variant].clone(), format!("variant={variant}"), false))
+                    details { (graph(names[*variant].clone(), format!("variant={variant}"))) }
                 }
             }
         }
@@ -244,7 +243,7 @@ fn settings(details: &CellDetails) -> Markup {
     html! {
         @if !applied.is_empty() {
             section.card {
-                h2 { "Settings, as each server reported them" }
+                h2 { "Settings, as each node reported them" }
                 dl { @for (variant, settings) in applied {
                     dt { (result.design.variants[variant]) }
                     dd { @for (name, value) in settings { code { (name) "=" (value) } " " } }

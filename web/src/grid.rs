@@ -6,7 +6,21 @@ use patchbench_report::{Entry, Grid, Row, Verdict};
 /// Gives the address of a cell's page.
 pub type CellLink<'a> = &'a dyn Fn(usize) -> String;
 
-pub fn table(grid: &Grid, link: Option<CellLink>, intervals: bool) -> Markup {
+/// What each figure comes with.
+#[derive(Clone, Copy, Default)]
+pub struct Extras<'a> {
+    pub link: Option<CellLink<'a>>,
+    pub intervals: bool,
+}
+
+/// Whether a column is the first of its group, which is set off by a line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Column {
+    First,
+    Later,
+}
+
+pub fn table(grid: &Grid, extras: Extras) -> Markup {
     let starts_group: Vec<bool> =
         grid.groups.iter().flat_map(|group| (0..group.columns.len()).map(|at| at == 0)).collect();
     let columns = grid.groups.iter().flat_map(|group| &group.columns);
@@ -32,7 +46,7 @@ pub fn table(grid: &Grid, link: Option<CellLink>, intervals: bool) -> Markup {
                 @for row in rows { tr {
                     (labels(row))
                     @for (it, first) in row.entries.iter().zip(&starts_group) {
-                        (entry(it, *first, link, intervals))
+                        (entry(it, if *first { Column::First } else { Column::Later }, extras))
                     }
                 } }
             } }
@@ -50,10 +64,11 @@ fn labels(row: &Row) -> Markup {
     }
 }
 
-pub fn entry(entry: &Entry, first: bool, link: Option<CellLink>, intervals: bool) -> Markup {
+pub fn entry(entry: &Entry, column: Column, extras: Extras) -> Markup {
+    let Extras { link, intervals } = extras;
     let words = entry.verdict.map(|verdict| verdict.to_string());
     let title = words.iter().chain(&entry.interval).cloned().collect::<Vec<_>>().join(" ");
-    let class = words.as_deref().into_iter().chain(first.then_some("first"));
+    let class = words.as_deref().into_iter().chain((column == Column::First).then_some("first"));
     let class = class.collect::<Vec<_>>().join(" ");
     let content = html! {
         (entry.text)

@@ -52,7 +52,7 @@ pub fn runs(visit: &Visit, list: &RunList) -> String {
             } @else if narrowed {
                 p.card.empty { "No run matches. " a href="/" { "Show all runs" } }
             } @else if list.queue.is_empty() {
-                (welcome(visit, list.has_agents))
+                (welcome(visit, list))
             }
             nav.row aria-label="Pages" {
                 @if list.continued { a #newest .button href=(address("")) { "← Newest" } }
@@ -110,9 +110,9 @@ fn outcome(run: &RunView) -> Markup {
     }
 }
 
-fn welcome(visit: &Visit, has_agents: bool) -> Markup {
+fn welcome(visit: &Visit, list: &RunList) -> Markup {
     html! {
-        @if has_agents {
+        @if list.has_agents {
             div.card.empty {
                 h2 { "No runs yet" }
                 p { "An agent is connected. " a href="/new" { "Schedule the first run" } "." }

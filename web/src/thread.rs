@@ -1,6 +1,7 @@
 //! One patch from version to version and host to host. Only ratios compare across runs.
 
 use crate::chart::{Chart, Point, Scale, Series};
+use crate::grid::{Column, Extras};
 use crate::layout::{Page, Section, Visit};
 use crate::{grid, links, parts, runs};
 use indexmap::{IndexMap, IndexSet};
@@ -162,8 +163,10 @@ fn ratios(heading: &str, versions: &[Version]) -> Markup {
                     @for label in rows.labels(cell) { th scope="row" { (label) } }
                     @for (at, version) in versions.iter().enumerate() {
                         @let link = |cell| links::cell(&version.run.id, cell, &Options::default());
+                        @let column = if starts_run(at) { Column::First } else { Column::Later };
+                        @let extras = Extras { link: Some(&link), intervals: false };
                         @match version.ratios.get(*cell) {
-                            Some((_, it)) => (grid::entry(it, starts_run(at), Some(&link), false)),
+                            Some((_, it)) => (grid::entry(it, column, extras)),
                             None => td.first[starts_run(at)] {},
                         }
                     }

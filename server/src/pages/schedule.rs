@@ -8,11 +8,10 @@ use axum::extract::multipart::MultipartError;
 use axum::extract::{Multipart, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use patchbench_intake::Selection;
-use patchbench_intake::check_queueable;
+use patchbench_form::{Action, Form, Part};
+use patchbench_intake::{Selection, check_queueable};
 use patchbench_model::{RunId, limits};
-use patchbench_web::schedule::{Form, Part, Wish};
-use patchbench_web::{CSRF_FIELD, links};
+use patchbench_web::{CSRF_FIELD, links, schedule};
 use serde::Deserialize;
 
 /// The form sends its earlier uploads along, encoded, which makes them larger.
@@ -48,7 +47,7 @@ pub async fn submit(
     Extension(visitor): Extension<Visitor>,
     multipart: Multipart,
 ) -> Result<Response> {
-    // Nothing is read for a stranger.
+    // Nothing is read for someone who is not signed in.
     visitor.identity()?;
     let parts = read(multipart).await?;
     let csrf = parts.iter().find(|part| part.name == CSRF_FIELD);
@@ -56,10 +55,10 @@ pub async fn submit(
     if parts.iter().any(|part| part.file_name.is_some() && !part.bytes.is_empty()) {
         app.admit_upload(who)?;
     }
-    let (mut form, wish) = compute(move || Ok(Form::submitted(parts, check_queueable)?)).await?;
-    match wish {
-        Wish::Preview => {}
-        Wish::Download => {
+    let (mut form, action) = compute(move || Ok(Form::submitted(parts, check_queueable)?)).await?;
+    match action {
+        Action::Preview => {}
+        Action::Download => {
             let archive = form.archive().map_err(|error| Error::Invalid(error.to_string()))?;
             let head = [
                 (header::CONTENT_TYPE, "application/x-tar"),
@@ -67,7 +66,7 @@ pub async fn submit(
             ];
             return Ok((head, archive).into_response());
         }
-        Wish::Schedule => {
+        Action::Schedule => {
             let scheduled = async {
                 app.admit_upload(who)?;
                 let (spec, files) = (form.toml().into(), form.files().clone());
@@ -85,7 +84,7 @@ pub async fn submit(
 
 async fn render(app: &App, visitor: Visitor, form: Form) -> Result<Response> {
     let agents = app.agents(None, Some(limits::PAGE_ITEMS)).await?.agents;
-    compute(move || Ok(Html(form.render(&visitor.visit, &agents)).into_response())).await
+    compute(move || Ok(Html(schedule::page(&visitor.visit, &form, &agents)).into_response())).await
 }
 
 async fn read(mut multipart: Multipart) -> Result<Vec<Part>> {

@@ -149,12 +149,13 @@ fn verdict(details: &RunDetails) -> Markup {
 fn tables(details: &RunDetails) -> Markup {
     let RunDetails { run, report, options, .. } = details;
     let link = |cell| links::cell(&run.id, cell, options);
+    let extras = grid::Extras { link: Some(&link), intervals: options.intervals };
     html! {
         @for (at, table) in report.tables.iter().enumerate() {
             @let (caption, grids) = ratios_first(table);
             section.card {
                 h2 { (table.heading) " " span.muted { (caption) } }
-                div.grids { @for it in &grids { (grid::table(it, Some(&link), options.intervals)) } }
+                div.grids { @for it in &grids { (grid::table(it, extras)) } }
                 p.key.row.muted {
                     (grid::key())
                     span { "Same is within " (report.margin) ". A figure opens its cell." }

@@ -1,173 +1,50 @@
-//! The form that schedules a run. Each request holds all of its state, and gets it back checked.
+//! The page that schedules a run. `patchbench_form` reads, checks and plans what is typed on it.
 
-mod draft;
-mod fields;
 mod page;
-mod uploads;
 mod widgets;
-mod workloads;
 
-use draft::{Draft, Written};
-use fields::Fields;
-use patchbench_intake::{self as intake, Error, Selection};
-use patchbench_model::{Files, Plan, Spec, Value};
+pub use page::page;
+pub use patchbench_form::{Action as Wish, Check, Part};
 
-const DEFAULT_RELEASE: &str = "18";
-const CARRIED: &str = "carried";
-const ACTION: &str = "do";
-const TOML: &str = "toml";
-const UPLOAD: &str = "upload";
-/// Stands for the form as a whole among the problems.
-const WHOLE: &str = "form";
+use crate::Visit;
+use patchbench_form::Error;
+use patchbench_model::farm::AgentView;
+use patchbench_model::{Files, Plan};
 
-/// One part of a `multipart/form-data` request.
-pub struct Part {
-    pub name: String,
-    pub file_name: Option<String>,
-    pub bytes: Vec<u8>,
-}
-
-/// What the user asks for, besides seeing the form again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wish {
-    Preview,
-    /// The form has no problem.
-    Schedule,
-    Download,
-}
-
-/// Refuses what is sound but cannot be queued.
-pub type Check = fn(&Plan) -> Result<(), Error>;
-
-pub struct Form {
-    draft: Draft,
-    written: Written,
-    /// By the name of a field or of a part of the form.
-    problems: Fields,
-    plan: Option<Plan>,
-}
+/// A [`patchbench_form::Form`] that can draw itself. It keeps the first release's programs working,
+/// and each method only passes the call on.
+pub struct Form(patchbench_form::Form);
 
 impl Form {
     pub fn blank(check: Check) -> Self {
-        let mut spec = Spec::default();
-        spec.base.release = Some(Value::Text(DEFAULT_RELEASE.into()));
-        Self::checked(Draft::of(spec, Files::new()), false, check)
+        Self(patchbench_form::Form::blank(check))
     }
 
-    /// Starts from an earlier run, and queues as the text of its spec did.
     pub fn again(plan: &Plan, spec_text: &str, check: Check) -> Self {
-        let (mut spec, files) = intake::unplan(plan);
-        if let Ok(original) = intake::spec::parse(TOML, spec_text.as_bytes()) {
-            spec.queue = original.queue;
-        }
-        Self::checked(Draft::of(spec, files), false, check)
+        Self(patchbench_form::Form::again(plan, spec_text, check))
     }
 
     pub fn submitted(parts: Vec<Part>, check: Check) -> Result<(Self, Wish), Error> {
-        let (mut draft, mut uploads) = (Draft::default(), Vec::new());
-        for Part { name, file_name, bytes } in parts {
-            match file_name {
-                // A file input with nothing chosen.
-                Some(file_name) if file_name.is_empty() => {}
-                Some(file_name) => uploads.push((file_name, bytes)),
-                None => {
-                    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-                    let field = draft.fields.entry(name).or_default();
-                    *field += if field.is_empty() { "" } else { "\n" };
-                    *field += &text;
-                }
-            }
-        }
-        let carried = draft.fields.remove(CARRIED).unwrap_or_default();
-        draft.carried = serde_json::from_str(&carried)
-            .map_err(|_| Error::new("this form is damaged or out of date; load it anew"))?;
-
-        let action = draft.fields.remove(ACTION).unwrap_or_default();
-        let mut problems = Fields::new();
-        match action.split_once(' ') {
-            Some(("remove", number)) => {
-                number.parse().into_iter().for_each(|it| draft.remove_variant(it))
-            }
-            Some(("add", "variant")) => draft.add_variant("changed".into(), Default::default()),
-            Some(("load", _)) => {
-                let toml = draft.typed(TOML).to_owned();
-                let refusal = match toml.trim() {
-                    "" => Some(Error::new("paste a bench.toml here first")),
-                    _ => draft.load("bench.toml", toml.as_bytes()).err(),
-                };
-                problems.extend(refusal.map(|error| (TOML.to_owned(), error.to_string())));
-            }
-            _ => {}
-        }
-        let refused: Vec<_> = draft.take(uploads).iter().map(Error::to_string).collect();
-        problems.extend((!refused.is_empty()).then(|| (UPLOAD.to_owned(), refused.join("\n"))));
-
-        let mut form = Self::checked(draft, action == "schedule", check);
-        form.problems.extend(problems);
-        let wish = match &*action {
-            "schedule" if form.problems.is_empty() => Wish::Schedule,
-            "download" if form.written.problems.is_empty() => Wish::Download,
-            _ => Wish::Preview,
-        };
-        Ok((form, wish))
+        patchbench_form::Form::submitted(parts, check).map(|(form, action)| (Self(form), action))
     }
 
-    /// What is merely not filled in yet becomes a problem only once the form is to be `complete`.
-    fn checked(draft: Draft, complete: bool, check: Check) -> Self {
-        let written = draft.write();
-        let mut spec = written.spec.clone();
-        let mut form = Self { problems: written.problems.clone(), draft, written, plan: None };
-        let mut lacks = |part: &str, remedy: &str| {
-            form.problems.extend(complete.then(|| (part.to_owned(), remedy.to_owned())));
-        };
-        if spec.variants.is_empty() && !spec.measure.control {
-            lacks("variants", "there is nothing to compare with the base; drop a patch here");
-            // Lets the rest be checked and counted meanwhile.
-            spec.measure.control = true;
-        }
-        if spec.workloads.is_empty() {
-            lacks("workloads", "tick a workload, or paste a script");
-        }
-        let plan = intake::plan(&spec, &form.written.files, &Selection::default());
-        match plan.and_then(|plan| check(&plan).map(|()| plan)) {
-            Ok(plan) => form.plan = Some(plan).filter(|_| form.written.problems.is_empty()),
-            Err(error)
-                if spec.workloads.is_empty() && error.key.as_deref() == Some("workloads") => {}
-            Err(error) if error.key.as_deref() == Some("base") && !form.draft.names_base() => {
-                form.problems.insert("base".into(), "say which PostgreSQL to compare with".into());
-            }
-            Err(error) => form.refuse(&error),
-        }
-        form
-    }
-
-    /// Puts an error beside the field that caused it.
     pub fn refuse(&mut self, error: &Error) {
-        let field =
-            error.key.as_ref().and_then(|key| self.written.field_of(key, &self.draft.fields));
-        self.problems.entry(field.unwrap_or(WHOLE.into())).or_insert(error.to_string());
+        self.0.refuse(error);
     }
 
     pub fn toml(&self) -> String {
-        intake::spec::to_toml(&self.written.spec)
+        self.0.toml()
     }
 
     pub fn files(&self) -> &Files {
-        &self.written.files
+        self.0.files()
     }
 
-    /// A tar archive of the folder `bench`, in which `agent run` needs nothing else.
     pub fn archive(&self) -> std::io::Result<Vec<u8>> {
-        let mut archive = tar::Builder::new(Vec::new());
-        let toml = self.toml();
-        let files = self.files().iter().map(|(name, content)| (&**name, &*content.0));
-        for (name, bytes) in files.chain([("bench.toml", toml.as_bytes())]) {
-            let mut header = tar::Header::new_gnu();
-            header.set_size(bytes.len() as u64);
-            header.set_mode(0o644);
-            header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
-            archive.append_data(&mut header, format!("bench/{name}"), bytes)?;
-        }
-        archive.into_inner()
+        self.0.archive()
+    }
+
+    pub fn render(&self, visit: &Visit, agents: &[AgentView]) -> String {
+        page(visit, &self.0, agents)
     }
 }

@@ -1,12 +1,14 @@
 //! The schedule form's markup.
 
-use super::draft::{BASE_KIND, variant_prefix};
-use super::workloads::{self, Row};
-use super::{ACTION, CARRIED, Form, TOML, UPLOAD, WHOLE};
+use super::widgets::Widgets;
 use crate::layout::{Page, Section, Visit};
 use crate::{agents, parts};
 use maud::{Markup, html};
-use patchbench_intake::{Reader, patch};
+use patchbench_form::Form;
+use patchbench_form::names::{
+    ACTION, AXES, BASE_KIND, CARRIED, NAME, PASTED, PASTED_NAME, PROTOCOL, RESET, SCRIPT, SETUP,
+    TOML, UPLOAD, WHOLE, variant_prefix,
+};
 use patchbench_model::farm::AgentView;
 use patchbench_model::words::{counted, rough_time};
 use patchbench_model::{Measure, Stop};
@@ -18,14 +20,17 @@ fn button(action: &str, label: &str, class: &str) -> Markup {
     html! { button id=(id) class=(class) name=(ACTION) value=(action) { (label) } }
 }
 
-impl Form {
-    pub fn render(&self, visit: &Visit, agents: &[AgentView]) -> String {
-        let carried = serde_json::to_string(&self.draft.carried).expect("it has only plain keys");
+pub fn page(visit: &Visit, form: &Form, agents: &[AgentView]) -> String {
+    Widgets { form }.render(visit, agents)
+}
+
+impl Widgets<'_> {
+    fn render(&self, visit: &Visit, agents: &[AgentView]) -> String {
         let content = html! {
             div.heading { h1 { "Schedule a run" } }
             form #schedule .schedule method="post" action="/new" enctype="multipart/form-data" {
                 (visit.csrf_input())
-                input type="hidden" name=(CARRIED) value=(carried);
+                input type="hidden" name=(CARRIED) value=(self.form.carried());
                 // Enter presses a form's first button, which must neither remove nor schedule.
                 button hidden name=(ACTION) value="preview" {}
                 div {
@@ -55,10 +60,10 @@ impl Form {
                 input id=(UPLOAD) name=(UPLOAD) type="file" multiple;
             }
             // A preview has no upload, and must not wipe out what was wrong with the last one.
-            p.problem { @if let Some(problem) = self.problems.get(UPLOAD) { (problem) } }
+            p.problem { @if let Some(problem) = self.form.problem(UPLOAD) { (problem) } }
             (self.problem("variants"))
-            @for (number, variant) in &self.draft.carried.variants {
-                @let prefix = variant_prefix(*number);
+            @for (number, variant) in self.form.variants() {
+                @let prefix = variant_prefix(number);
                 div.variant {
                     div.row {
                         (self.line(&format!("{prefix}name"), "Variant", ""))
@@ -81,14 +86,10 @@ impl Form {
     }
 
     fn patches(&self, paths: &[String]) -> Markup {
-        let found = |path: &String| {
-            let entry = self.written.files.read(path).ok()?;
-            patch::series(&[(path.clone(), entry)]).ok()
-        };
         html! {
             @if !paths.is_empty() { ol { @for path in paths {
-                @match found(path) {
-                    Some(versions) => @for patch in versions.iter().flat_map(|it| &it.patches) {
+                @match self.form.patches_at(path) {
+                    Some(patches) => @for patch in &patches {
                         li {
                             code { (patch.name) }
                             @if let Some(subject) = &patch.subject { " " span.muted { (subject) } }
@@ -113,7 +114,7 @@ impl Form {
     fn base(&self) -> Markup {
         let kinds =
             [("release", "A release"), ("git", "A git branch or commit"), ("tarball", "A tarball")];
-        let shared = &self.draft.carried.spec.base.patches;
+        let shared = self.form.base_patches();
         html! {
             div.fields.base {
                 (self.select(BASE_KIND, "Source", &kinds))
@@ -137,12 +138,10 @@ impl Form {
     }
 
     fn workloads(&self) -> Markup {
-        use workloads::{AXES, NAME, PASTED, PASTED_NAME, PROTOCOL, RESET, SCRIPT, SETUP};
         let protocols = [("", "simple"), ("extended", "extended"), ("prepared", "prepared")];
         html! {
             (self.problem("workloads"))
-            @for (index, workload) in self.draft.carried.workloads.iter().enumerate() {
-                @let row = Row::of(index, workload);
+            @for row in self.form.workloads() {
                 div.workload {
                     (self.tick(&row.field, &row.name, &row.description))
                     div.fields { @for axis in row.axes.keys() { (self.line(&row.axis_field(axis), axis, "")) } }
@@ -191,7 +190,7 @@ impl Form {
     }
 
     fn hosts(&self, agents: &[AgentView]) -> Markup {
-        let chosen: Vec<_> = self.draft.typed(HOSTS).lines().collect();
+        let chosen: Vec<_> = self.form.typed(HOSTS).lines().collect();
         let unknown = chosen.iter().filter(|name| agents.iter().all(|agent| agent.name != **name));
         let choice = |name: &str, about: Markup| {
             html! { label.choice {
@@ -229,7 +228,7 @@ impl Form {
 
     fn spec(&self) -> Markup {
         html! {
-            div #spec data-derived { (parts::preformatted(Some("spec-text"), None, &self.toml())) }
+            div #spec data-derived { (parts::preformatted(Some("spec-text"), None, &self.form.toml())) }
             div.row {
                 (parts::copy_button("spec-text", "Copy", "small"))
                 (button("download", "Download it with its files", "small"))
@@ -243,17 +242,15 @@ impl Form {
     }
 
     fn summary(&self) -> Markup {
-        let to_mend = self.problems.keys().filter(|name| *name != WHOLE).count();
+        let to_mend = self.form.problem_count();
         html! {
             div #summary data-derived {
                 h2 { "This run" }
-                @if let Some(plan) = &self.plan {
+                @if let Some(plan) = self.form.plan() {
                     @let bound = matches!(plan.measure.stop, Stop::Precision { .. });
-                    @let spec = &self.written.spec;
-                    @let compares = !spec.variants.is_empty() || spec.measure.control;
                     dl {
                         dt { "Variants" }
-                        dd { @if compares { "base + " (plan.variants.len() - 1) } @else { "none yet" } }
+                        dd { @if self.form.has_comparison() { "base + " (plan.variants.len() - 1) } @else { "none yet" } }
                         dt { "Cells" } dd #cells { (plan.cell_count()) }
                         dt { "Measuring" }
                         dd #estimate {
@@ -262,7 +259,7 @@ impl Form {
                         }
                     }
                     p.muted { "Building comes on top: minutes for a new base, seconds for a small patch." }
-                } @else if self.problems.is_empty() {
+                } @else if to_mend == 0 && self.form.problem(WHOLE).is_none() {
                     p.muted { "Tick a workload to see the number of cells and the time." }
                 }
                 @if to_mend > 0 {

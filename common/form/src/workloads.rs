@@ -2,6 +2,7 @@
 
 use super::draft::{Draft, Written};
 use super::fields;
+use super::names::{AXES, NAME, PASTED, PASTED_NAME, PROTOCOL, RESET, SCRIPT, SETUP};
 use indexmap::IndexMap;
 use patchbench_intake::spec::axis_values;
 use patchbench_model::spec::WorkloadSpec;
@@ -10,25 +11,17 @@ use patchbench_model::{Blob, Value, builtin};
 
 type AxisLists = IndexMap<String, List<Value>>;
 
-pub const PASTED: &str = "pasted";
-pub const PASTED_NAME: &str = "script";
-pub const SCRIPT: &str = "pasted.script";
-pub const SETUP: &str = "pasted.setup";
-pub const RESET: &str = "pasted.reset";
-pub const AXES: &str = "pasted.axes";
-pub const NAME: &str = "pasted.name";
-pub const PROTOCOL: &str = "pasted.protocol";
-
 /// A workload as the form shows it, with what it takes from its built-in.
-pub struct Row {
+#[non_exhaustive]
+pub struct WorkloadRow {
     pub field: String,
     pub name: String,
     pub description: String,
     pub axes: AxisLists,
 }
 
-impl Row {
-    pub fn of(index: usize, own: &WorkloadSpec) -> Self {
+impl WorkloadRow {
+    pub(crate) fn of(index: usize, own: &WorkloadSpec) -> Self {
         let mut inherited = inherited(own);
         inherited.axes.extend(own.axes.clone());
         let name = own.name.as_ref().or(own.builtin.as_ref()).or(own.script.as_ref());
@@ -71,7 +64,7 @@ pub fn fill(draft: &mut Draft, mut chosen: Vec<WorkloadSpec>) {
         }
     }
     for (index, workload) in chosen.iter().enumerate() {
-        let row = Row::of(index, workload);
+        let row = WorkloadRow::of(index, workload);
         draft.fields.extend(row.axes.iter().map(|(axis, it)| (row.axis_field(axis), list(it))));
         draft.fields.extend((index < ticked).then(|| (row.field, "true".into())));
     }
@@ -106,7 +99,7 @@ fn paste(draft: &mut Draft, workload: &WorkloadSpec) -> Option<()> {
 
 pub fn write(draft: &Draft, written: &mut Written) {
     for (index, workload) in draft.carried.workloads.iter().enumerate() {
-        let row = Row::of(index, workload);
+        let row = WorkloadRow::of(index, workload);
         if draft.typed(&row.field).is_empty() {
             continue;
         }

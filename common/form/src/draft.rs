@@ -1,13 +1,13 @@
 //! What the form holds, and its way from and to a spec.
 
 use super::fields::{self, Fields};
+use super::names::{BASE_KIND, variant_prefix};
 use super::workloads;
 use patchbench_model::spec::{VariantSpec, WorkloadSpec};
 use patchbench_model::{Files, Spec};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-pub const BASE_KIND: &str = "base.kind";
 /// The kinds of base that an agent can fetch, each with its keys.
 const BASE_KINDS: [(&str, &[&str]); 3] = [
     ("git", &["base.git", "base.ref"]),
@@ -19,11 +19,11 @@ const BASE_KINDS: [(&str, &[&str]); 3] = [
 /// error loses an upload.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Carried {
-    /// Without its variants and workloads.
+    /// It lacks its variants and workloads.
     pub spec: Spec,
     /// By the number in their fields' names, which removing another does not change.
     pub variants: BTreeMap<usize, VariantSpec>,
-    /// Ticked or not.
+    /// It holds the unticked ones too.
     pub workloads: Vec<WorkloadSpec>,
     pub files: Files,
 }
@@ -41,10 +41,6 @@ pub struct Written {
     pub problems: Fields,
     /// The spec's keys that the fields call otherwise, as pairs of key and field.
     pub renamed: Vec<(String, String)>,
-}
-
-pub fn variant_prefix(number: usize) -> String {
-    format!("variants.{number}.")
 }
 
 impl Draft {
