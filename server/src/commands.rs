@@ -165,7 +165,7 @@ impl Place {
                     "{} holds no patchbench data; give the --data or --database-url of the server",
                     folder.display()
                 );
-                SledStore::visit(folder).map(boxed)
+                SledStore::open_for_command(folder).map(boxed)
             }
         };
         store.with_context(|| format!("cannot open {}", self.describe()))

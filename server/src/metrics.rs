@@ -1,6 +1,6 @@
 //! Counts and logs requests, and writes the counts for Prometheus.
 
-use crate::app::Census;
+use crate::app::StateCounts;
 use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
@@ -36,14 +36,14 @@ impl Metrics {
         self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    pub fn render(&self, census: &Census) -> String {
+    pub fn render(&self, counts: &StateCounts) -> String {
         let by_state = |name: &str, help: &str, counts: &[(&str, usize)]| {
             let lines =
                 counts.iter().map(|(state, n)| format!("{name}{{state=\"{state}\"}} {n}\n"));
             heading(name, "gauge", help) + &lines.collect::<String>()
         };
-        let runs = [("queued", census.queued), ("running", census.running)];
-        let agents = [("idle", census.idle), ("busy", census.busy), ("offline", census.offline)];
+        let runs = [("queued", counts.queued), ("running", counts.running)];
+        let agents = [("idle", counts.idle), ("busy", counts.busy), ("offline", counts.offline)];
         let mut text = by_state("patchbench_runs", "Runs that have not ended.", &runs)
             + &by_state("patchbench_agents", "Agents that ever registered.", &agents);
 

@@ -17,4 +17,4 @@ pub use error::Error;
 pub use plan::{Selection, patch_files, plan, thread, unplan};
 pub use reader::{Entry, Reader};
 pub use suggest::nearest;
-pub use validate::{check_queueable, is_web, validate};
+pub use validate::{check_queueable, is_web, queue as validate_queue, validate};

@@ -7,6 +7,7 @@
 //! | --- | --- | --- | --- |
 //! | `POST /results` | any | a result file or journal | [`Pushed`] |
 //! | `POST /runs` | user | multipart, see [`Scheduled`] | [`Scheduled`] |
+//! | `POST /plans` | user | [`Submission`] | [`Scheduled`] |
 //! | `POST /runs/{id}/cancel` | user | | [`RunView`] |
 //! | `POST /runs/{id}/rerun` | user | | [`Scheduled`] |
 //! | `GET /runs` | | | [`RunPage`] |
@@ -30,14 +31,19 @@
 //!    so send it after the last log line and once every child has stopped. A failed build is
 //!    `Finished` with `Status::Failed`, and is not retried.
 //!
+//! A claim and an assignment each travel [`WithFeatures`]. The server offers a run only to agents
+//! that know all that its plan uses, and an agent sends no event that the server would not know.
+//!
 //! While the server is away the agent goes on, and that time does not count against its lease.
 //! A restarted agent does not claim: it sends a heartbeat for the assignment that it kept, and
 //! unless the order is [`Order::Abandon`], delivers from [`Standing::next_event`] and goes on.
 
+use crate::features::Features;
 use crate::id::RunId;
 use crate::plan::{Pin, Plan};
 use crate::provenance::Host;
 use crate::result::{Event, Progress};
+use crate::spec::QueueSpec;
 use crate::value::Span;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -102,6 +108,46 @@ pub struct Scheduled {
     pub ids: Vec<RunId>,
 }
 
+/// Schedules a plan that was made elsewhere, exactly as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Submission {
+    #[schema(value_type = Object)]
+    #[serde(deserialize_with = "Plan::read_stored")]
+    pub plan: Plan,
+    /// The keys of a spec's `[queue]`.
+    #[schema(value_type = Object)]
+    #[serde(default)]
+    pub queue: QueueSpec,
+    /// The text of `bench.toml`, which is only shown. Without it, the server writes one from the plan.
+    pub spec: Option<String>,
+}
+
+impl Submission {
+    pub fn new(plan: Plan, queue: QueueSpec, spec: Option<String>) -> Self {
+        Self { plan, queue, spec }
+    }
+}
+
+/// A message with one more key, which says what its sender knows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct WithFeatures<Message> {
+    #[serde(flatten)]
+    pub message: Message,
+    /// The first release sends none.
+    #[serde(default, skip_serializing_if = "Features::is_empty")]
+    pub features: Features,
+}
+
+impl<Message> WithFeatures<Message> {
+    /// As this release sends it.
+    pub fn new(message: Message) -> Self {
+        Self { message, features: Features::known().clone() }
+    }
+}
+
 /// Registers an agent and asks for work. There is none while the agent or its machine holds a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Claim {
@@ -132,7 +178,8 @@ pub struct Assignment {
     /// After so long without a heartbeat or delivery, the run goes back to the queue.
     #[schema(value_type = String)]
     pub lease: Span,
-    /// From `started`, builds included. The agent keeps to it by itself while the server is away.
+    /// Builds included. The server counts from `started`. The agent counts by its own clock from
+    /// when it got the assignment, so that it keeps to the limit while the server is away.
     #[schema(value_type = String)]
     pub time_limit: Span,
 }
@@ -230,7 +277,7 @@ pub struct RunView {
     pub state: RunState,
     /// It was told to stop, and its agent has yet to confirm.
     pub stopping: bool,
-    /// Why it failed, was cancelled or went back to the queue.
+    /// Why it failed, was cancelled or went back to the queue, or that it needs a newer agent.
     pub reason: Option<String>,
     pub thread: Option<String>,
     /// The name of the token that scheduled or pushed it.

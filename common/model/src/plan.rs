@@ -167,6 +167,13 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Whether a result of this plan could have a variant of that name. An unnamed base may get any
+    /// name that starts as a version does.
+    pub fn may_have_variant(&self, name: &str) -> bool {
+        self.variants.iter().any(|variant| variant.name == name)
+            || (self.name_base_by_version && name.starts_with(|first: char| first.is_ascii_digit()))
+    }
+
     /// The index of the variant that lacks only the last patch of this one, under `each_patch`.
     pub fn predecessor(&self, variant: usize) -> Option<usize> {
         let name = self.variants.get(variant)?.follows.as_ref()?;

@@ -5,6 +5,7 @@
 
 use crate::design::Design;
 use crate::evidence::{Check, Evidence, Finding};
+use crate::features::Features;
 use crate::id::RunId;
 use crate::plan::Plan;
 use crate::provenance::{AppliedSettings, Provenance};
@@ -13,11 +14,28 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::HashSet;
 
-/// The version of result files and journals that this release writes.
-pub const FORMAT: u32 = 1;
+/// The format of a result that uses any [`Features`]. Its readers look for features that they do
+/// not know, so a new feature needs no new format.
+pub const FORMAT: u32 = 2;
+/// The format of a result that uses none, which the first release reads.
+const FIRST_FORMAT: u32 = 1;
+/// Every result file and journal starts so, followed by its format.
+const OPENING: &str = "{\"patchbench_result\":";
+
+/// Raises the format of a result file or journal that this release wrote, because features are
+/// about to be added to it. Returns whether that changed anything.
+pub fn raise_format(file: &mut [u8]) -> bool {
+    let [first, latest] = [FIRST_FORMAT, FORMAT].map(|format| format!("{OPENING}{format},"));
+    let is_first = file.starts_with(first.as_bytes());
+    if is_first {
+        file[..first.len()].copy_from_slice(latest.as_bytes());
+    }
+    is_first
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
+    /// The earliest that can hold its content.
     #[serde(rename = "patchbench_result")]
     pub format: u32,
     pub id: RunId,
@@ -101,6 +119,8 @@ pub enum ResultError {
         "this result has format {0} and this patchbench reads up to {FORMAT}; upgrade patchbench"
     )]
     Newer(u64),
+    #[error("this result uses {0}, which this patchbench does not know; upgrade patchbench")]
+    UnknownFeatures(Features),
     #[error("this result file is damaged: {0}")]
     Damaged(String),
 }
@@ -108,7 +128,7 @@ pub enum ResultError {
 impl RunResult {
     pub fn new(id: RunId, title: String, started: Timestamp, design: Design) -> Self {
         Self {
-            format: FORMAT,
+            format: FIRST_FORMAT,
             id,
             title,
             started,
@@ -130,10 +150,17 @@ impl RunResult {
     /// The result of a run that has yet to do anything.
     pub fn begin(id: RunId, started: Timestamp, spec: Option<String>, plan: Plan) -> Self {
         let empty = Self::new(id, plan.title.clone(), started, Design::from(&plan));
-        Self { spec, plan: Some(plan), ..empty }
+        let mut result = Self { spec, plan: Some(plan), ..empty };
+        if !Features::in_result(&result.to_json()).is_empty() {
+            result.format = FORMAT;
+        }
+        result
     }
 
     pub fn apply(&mut self, event: Event) {
+        if self.format < FORMAT && !Features::of_event(&event).is_empty() {
+            self.format = FORMAT;
+        }
         match event {
             Event::Built { base_name, provenance } => {
                 if let Some(name) = self.design.variants.first_mut() {
@@ -166,6 +193,10 @@ impl RunResult {
     /// One line of JSON, with its newline.
     pub fn to_json(&self) -> Vec<u8> {
         let mut bytes = serde_json::to_vec(self).expect("a result has only string keys");
+        // Its fields are public, so features may have come in by another way than an event.
+        if self.format < FORMAT && !Features::in_result(&bytes).is_empty() {
+            raise_format(&mut bytes);
+        }
         bytes.push(b'\n');
         bytes
     }
@@ -179,20 +210,37 @@ impl RunResult {
         let damaged = |error: serde_json::Error| ResultError::Damaged(error.to_string());
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
         let mut stream = serde_json::Deserializer::from_slice(bytes).into_iter::<Version>();
-        match stream.next().ok_or(ResultError::NotAResult)? {
+        let format = match stream.next().ok_or(ResultError::NotAResult)? {
             Ok(Version { patchbench_result: found }) if found > FORMAT.into() => {
                 return Err(ResultError::Newer(found));
             }
-            Ok(_) => {}
+            Ok(version) => version.patchbench_result,
             Err(error) if error.is_eof() => return Err(damaged(error)),
             Err(_) => return Err(ResultError::NotAResult),
-        }
+        };
+        // A later release may also have changed a value that no feature describes.
+        let damaged = |error: serde_json::Error| match format > FIRST_FORMAT.into() {
+            true => {
+                ResultError::Damaged(format!("{error}; if a later patchbench wrote it, upgrade"))
+            }
+            false => damaged(error),
+        };
+        // In the first format, a key that is not known is someone's annotation.
+        let check = |json, features_in: fn(&[u8]) -> Features| {
+            let unknown = (format > FIRST_FORMAT.into()).then(|| features_in(json).unknown());
+            unknown
+                .filter(|it| !it.is_empty())
+                .map(ResultError::UnknownFeatures)
+                .map_or(Ok(()), Err)
+        };
         let (head, journal) = bytes.split_at(stream.byte_offset());
+        check(head, Features::in_result)?;
         let mut result: Self = serde_json::from_slice(head).map_err(damaged)?;
         for line in journal
             .split_inclusive(|byte| *byte == b'\n')
             .filter(|line| !line.trim_ascii().is_empty())
         {
+            check(line, Features::in_events)?;
             match serde_json::from_slice(line) {
                 Ok(event) => result.apply(event),
                 Err(_) if !line.ends_with(b"\n") => break,

@@ -1,6 +1,6 @@
 //! Takes the caller, the run and the body out of a request.
 
-use crate::app::{App, Held, Identity, compute};
+use crate::app::{App, AttemptRequest, Identity, compute};
 use crate::error::{Error, Result};
 use axum::body::Body;
 use axum::extract::{ConnectInfo, FromRequestParts, Path};
@@ -69,7 +69,7 @@ impl FromRequestParts<App> for RunPath {
     }
 }
 
-impl FromRequestParts<App> for Held {
+impl FromRequestParts<App> for AttemptRequest {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -105,6 +105,10 @@ pub async fn bytes(body: Body, limit: usize) -> Result<Vec<u8>> {
 
 pub async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: usize) -> Result<T> {
     let bytes = bytes(body, limit).await?;
+    compute(move || parse(&bytes)).await
+}
+
+pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     let invalid = |error| Error::Invalid(format!("the body is not what this route takes: {error}"));
-    compute(move || serde_json::from_slice(&bytes).map_err(invalid)).await
+    serde_json::from_slice(json).map_err(invalid)
 }

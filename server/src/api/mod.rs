@@ -30,6 +30,7 @@ pub fn router() -> Router<App> {
         .routes(routes!(operations::health))
         .routes(routes!(operations::metrics))
         .routes(routes!(runs::list, upload::schedule))
+        .routes(routes!(upload::submit))
         .routes(routes!(runs::show))
         .routes(routes!(runs::cancel))
         .routes(routes!(runs::rerun))

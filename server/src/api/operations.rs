@@ -22,6 +22,6 @@ pub async fn metrics(
     State(app): State<App>,
     Extension(metrics): Extension<Metrics>,
 ) -> Result<impl IntoResponse> {
-    let text = metrics.render(&app.census().await?);
+    let text = metrics.render(&app.state_counts().await?);
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }

@@ -1,7 +1,7 @@
-//! Routes that take a result or a spec.
+//! Routes that take a result, a plan or a spec.
 
 use super::extract::{self, Caller};
-use crate::app::App;
+use crate::app::{App, compute, require_known};
 use crate::error::{Error, Result};
 use crate::tokens::Role;
 use axum::Json;
@@ -10,8 +10,8 @@ use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use patchbench_intake::Selection;
-use patchbench_model::farm::{Pushed, Scheduled};
-use patchbench_model::{Blob, Files, limits};
+use patchbench_model::farm::{Pushed, Scheduled, Submission};
+use patchbench_model::{Blob, Features, Files, limits};
 use utoipa::ToSchema;
 
 /// Stores a result file or journal. Safe to repeat.
@@ -27,6 +27,27 @@ pub async fn push(
     extract::check_length(&headers, limits::RESULT_BYTES)?;
     let file = extract::bytes(body, limits::RESULT_BYTES).await?;
     app.push(file, &who.0).await.map(Json)
+}
+
+/// Queues a plan as it is, or one run of it for each host that `queue` names.
+#[utoipa::path(post, path = "/api/v1/plans", request_body = Submission, security(("token" = [])),
+    responses((status = OK, body = Scheduled)))]
+pub async fn submit(
+    who: Caller,
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Scheduled>> {
+    who.0.require(Role::User)?;
+    app.admit_upload(&who.0)?;
+    // A plan must fit in its run's result.
+    extract::check_length(&headers, limits::RESULT_BYTES)?;
+    let json = extract::bytes(body, limits::RESULT_BYTES).await?;
+    let submission = compute(move || {
+        require_known("this plan", Features::in_plan_of(&json))?;
+        extract::parse(&json)
+    });
+    app.submit(submission.await?, &who.0).await.map(Json)
 }
 
 #[derive(ToSchema)]

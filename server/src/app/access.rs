@@ -65,7 +65,7 @@ impl App {
     }
 }
 
-/// One IPv6 client has a whole /64.
+/// One IPv6 host has a whole /64.
 fn network(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),

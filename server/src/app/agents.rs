@@ -5,12 +5,14 @@ use super::schedule::pin_key;
 use super::{App, Identity, page_size};
 use crate::error::{Error, Result};
 use crate::names::{check_name, check_names};
-use crate::queue::{Input, Lease, Wants, agent_hold, machine_hold, run_in_place};
+use crate::queue::{Candidate, Input, Lease, Requirements, agent_hold, machine_hold, run_in_place};
 use crate::store::{self, Range, Table, Write};
 use crate::tokens::{self, Role};
 use jiff::Timestamp;
-use patchbench_model::farm::{AgentPage, AgentState, AgentView, Assignment, Claim, RunState};
-use patchbench_model::{Host, RunId, limits};
+use patchbench_model::farm::{
+    AgentPage, AgentState, AgentView, Assignment, Claim, RunState, WithFeatures,
+};
+use patchbench_model::{Features, Host, RunId, limits};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -25,11 +27,20 @@ struct Agent {
     labels: Vec<String>,
     host: Host,
     registered: Timestamp,
+    #[serde(default, skip_serializing_if = "Features::is_empty")]
+    features: Features,
+}
+
+impl Agent {
+    fn candidate(&self) -> Candidate<'_> {
+        let Self { name, host, labels, features, .. } = self;
+        Candidate { name, host: &host.name, labels, features }
+    }
 }
 
 /// How many runs and agents are in each state.
 #[derive(Default)]
-pub struct Census {
+pub struct StateCounts {
     pub queued: usize,
     pub running: usize,
     pub idle: usize,
@@ -46,15 +57,22 @@ pub fn noise_key(name: &str) -> String {
 }
 
 pub fn seen(agent: &str) -> Write {
-    Write::put(Table::Pulses, agent_key(agent), &Timestamp::now())
+    Write::put(Table::Liveness, agent_key(agent), &Timestamp::now())
 }
 
 impl App {
-    pub(crate) async fn claim(&self, claim: &Claim, who: &Identity) -> Result<Option<Assignment>> {
+    pub(crate) async fn claim(
+        &self,
+        claim: &WithFeatures<Claim>,
+        who: &Identity,
+    ) -> Result<Option<Assignment>> {
         who.require(Role::Agent)?;
-        self.register(claim, who).await?;
+        // This server could not hand over a plan with a feature that it does not know itself.
+        let features = claim.features.without(&claim.features.unknown());
+        let claim = &claim.message;
+        let agent = self.register(claim, features, who).await?;
         let turn = self.0.claiming.lock().await;
-        let Some(record) = self.take_run(claim, who).await? else { return Ok(None) };
+        let Some(record) = self.take_run(claim, &agent, who).await? else { return Ok(None) };
         drop(turn);
 
         let queued = record.queued().ok_or(Error::Internal)?;
@@ -71,7 +89,7 @@ impl App {
         }))
     }
 
-    async fn register(&self, claim: &Claim, who: &Identity) -> Result<()> {
+    async fn register(&self, claim: &Claim, features: Features, who: &Identity) -> Result<Agent> {
         check_name("an agent's name", &claim.name)?;
         check_names("labels", &claim.labels)?;
         let words = [&claim.machine, &claim.nonce];
@@ -99,29 +117,39 @@ impl App {
                 labels: claim.labels.clone(),
                 host: claim.host.clone(),
                 registered: known.map_or_else(Timestamp::now, |known| known.registered),
+                features: features.clone(),
             };
             let write = Write::put(Table::Agents, agent_key(&claim.name), &agent);
             let changed = (write.value != stored).then(|| write.replacing(stored));
             if self.store().commit(changed.into_iter().chain([seen(&claim.name)]).collect()).await?
             {
-                return Ok(());
+                return Ok(agent);
             }
         }
     }
 
-    async fn take_run(&self, claim: &Claim, who: &Identity) -> Result<Option<Record>> {
+    async fn take_run(
+        &self,
+        claim: &Claim,
+        agent: &Agent,
+        who: &Identity,
+    ) -> Result<Option<Record>> {
         loop {
             if let Some(hold) = self.hold(&agent_hold(&claim.name)).await? {
                 let record = self.record(&hold.run).await?;
                 let lease = record.queued().and_then(|queued| queued.ticket.lease());
                 let repeated =
                     lease.is_some_and(|it| it.agent == claim.name && it.nonce == claim.nonce);
-                return Ok(repeated.then_some(record));
+                // An older agent may have taken the place of the one that first sent this nonce.
+                let can_run = record.queued().is_some_and(|it| {
+                    it.ticket.requirements.features.without(&agent.features).is_empty()
+                });
+                return Ok((repeated && can_run).then_some(record));
             }
             if self.hold(&machine_hold(&claim.machine)).await?.is_some() {
                 return Ok(None);
             }
-            let Some(id) = self.first_waiting(claim).await? else { return Ok(None) };
+            let Some(id) = self.first_waiting(agent.candidate()).await? else { return Ok(None) };
             let mut edit = self.edit(&id).await?;
             // Another server may have got there first.
             if edit.record.state() != RunState::Queued {
@@ -153,16 +181,17 @@ impl App {
         Ok(self.store().read(Table::Holds, key).await?)
     }
 
-    async fn first_waiting(&self, claim: &Claim) -> Result<Option<RunId>> {
+    async fn first_waiting(&self, agent: Candidate<'_>) -> Result<Option<RunId>> {
         // Most agents can take one of the first few.
         let mut range = Range { limit: 8, ..Range::all() };
         loop {
-            let waiting: Vec<(_, Wants)> = self.store().list(Table::Waiting, range.clone()).await?;
+            let waiting: Vec<(_, Requirements)> =
+                self.store().list(Table::Waiting, range.clone()).await?;
             if waiting.is_empty() {
                 return Ok(None);
             }
-            for (place, wants) in waiting {
-                if wants.admits(&claim.name, &claim.host.name, &claim.labels) {
+            for (place, requirements) in waiting {
+                if requirements.are_met_by(agent) {
                     return Ok(run_in_place(&place));
                 }
                 range.after = place;
@@ -172,9 +201,30 @@ impl App {
     }
 
     /// Whether any agent that ever registered could take such a run.
-    pub(super) async fn has_taker(&self, wants: &Wants) -> Result<bool> {
+    pub(super) async fn has_matching_agent(&self, requirements: &Requirements) -> Result<bool> {
         let agents = self.store().list::<Agent>(Table::Agents, Range::under("agent")).await?;
-        Ok(agents.iter().any(|(_, it)| wants.admits(&it.name, &it.host.name, &it.labels)))
+        Ok(agents.iter().any(|(_, it)| requirements.are_met_by(it.candidate())))
+    }
+
+    /// The features for which a queued run waits: none if an agent that is online could take it, or
+    /// if no upgrade would help.
+    pub(super) async fn missing_features(&self, requirements: &Requirements) -> Result<Features> {
+        if requirements.features.is_empty() {
+            return Ok(Features::default());
+        }
+        let mut missing = Vec::new();
+        for (_, agent) in self.store().list::<Agent>(Table::Agents, Range::under("agent")).await? {
+            if requirements.are_met_by(agent.candidate()) {
+                if self.agent_view(agent).await?.state != AgentState::Offline {
+                    return Ok(Features::default());
+                }
+            } else if requirements.are_met_after_upgrade_by(agent.candidate()) {
+                missing.extend(
+                    requirements.features.without(&agent.features).paths().map(str::to_owned),
+                );
+            }
+        }
+        Ok(missing.into_iter().collect())
     }
 
     /// By name, after the one called `cursor`.
@@ -196,8 +246,8 @@ impl App {
 
     async fn agent_view(&self, agent: Agent) -> Result<AgentView> {
         let Agent { name, labels, host, registered, .. } = agent;
-        let pulse = self.store().read(Table::Pulses, &agent_key(&name)).await?;
-        let last_seen = pulse.unwrap_or(registered);
+        let seen = self.store().read(Table::Liveness, &agent_key(&name)).await?;
+        let last_seen = seen.unwrap_or(registered);
         let run = self.hold(&agent_hold(&name)).await?.map(|hold| hold.run);
         let silence = Timestamp::now().duration_since(last_seen).unsigned_abs();
         let state = match run {
@@ -209,19 +259,19 @@ impl App {
         Ok(AgentView { name, labels, host, state, run, last_seen, noise_floor })
     }
 
-    pub(crate) async fn census(&self) -> Result<Census> {
-        let mut census = Census {
+    pub(crate) async fn state_counts(&self) -> Result<StateCounts> {
+        let mut counts = StateCounts {
             queued: self.store().scan(Table::Waiting, Range::all()).await?.len(),
             running: self.store().scan(Table::Holds, Range::under("agent")).await?.len(),
-            ..Census::default()
+            ..StateCounts::default()
         };
         for (_, agent) in self.store().list(Table::Agents, Range::under("agent")).await? {
             match self.agent_view(agent).await?.state {
-                AgentState::Idle => census.idle += 1,
-                AgentState::Busy => census.busy += 1,
-                AgentState::Offline => census.offline += 1,
+                AgentState::Idle => counts.idle += 1,
+                AgentState::Busy => counts.busy += 1,
+                AgentState::Offline => counts.offline += 1,
             }
         }
-        Ok(census)
+        Ok(counts)
     }
 }

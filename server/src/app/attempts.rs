@@ -1,6 +1,6 @@
 //! What an agent sends about the attempt that it holds.
 
-use super::record::{Attempt, Edit, Summary, progress_pulse};
+use super::record::{Attempt, Edit, Summary, progress_key};
 use super::results::batch_key;
 use super::schedule::{fits, pin_key};
 use super::{App, Identity, agents, compute};
@@ -13,13 +13,13 @@ use patchbench_model::farm::{Delivery, Heartbeat, Order, Release, Standing};
 use patchbench_model::{Event, Pin, Progress, RunId, RunResult, Status, limits};
 
 /// An attempt, as a request names it.
-pub struct Held {
+pub struct AttemptRequest {
     pub run: RunId,
     pub attempt: u32,
     pub by: Identity,
 }
 
-impl Held {
+impl AttemptRequest {
     fn standing(&self, edit: &Edit) -> Standing {
         let queued = edit.record.queued().filter(|queued| queued.ticket.attempt() == self.attempt);
         let latest = queued.and_then(|queued| queued.latest.as_ref());
@@ -43,22 +43,22 @@ fn unseen<T>(items: &[T], first: u64, next: u64) -> &[T] {
 
 impl App {
     /// Refuses anyone but the holder of a current attempt. One that is over may be asked about.
-    async fn edit_as_holder(&self, held: &Held) -> Result<Edit> {
-        held.by.require(Role::Agent)?;
-        let mut edit = self.edit(&held.run).await?;
-        if held.standing(&edit).order != Order::Abandon {
-            if latest(&mut edit)?.token != held.by.name {
-                return Err(Error::Forbidden(format!("another token holds run {}", held.run)));
+    async fn edit_as_holder(&self, request: &AttemptRequest) -> Result<Edit> {
+        request.by.require(Role::Agent)?;
+        let mut edit = self.edit(&request.run).await?;
+        if request.standing(&edit).order != Order::Abandon {
+            if latest(&mut edit)?.token != request.by.name {
+                return Err(Error::Forbidden(format!("another token holds run {}", request.run)));
             }
             edit.apply(Input::Tick(Timestamp::now()))?;
         }
         Ok(edit)
     }
 
-    pub(crate) async fn pin(&self, held: &Held, proposal: Pin) -> Result<Pin> {
-        let mut edit = self.edit_as_holder(held).await?;
-        if held.standing(&edit).order == Order::Abandon {
-            return Err(Error::Conflict(format!("this attempt at run {} is over", held.run)));
+    pub(crate) async fn pin(&self, request: &AttemptRequest, proposal: Pin) -> Result<Pin> {
+        let mut edit = self.edit_as_holder(request).await?;
+        if request.standing(&edit).order == Order::Abandon {
+            return Err(Error::Conflict(format!("this attempt at run {} is over", request.run)));
         }
         let queued = edit.record.queued_mut()?;
         let key = pin_key(&queued.group);
@@ -75,57 +75,65 @@ impl App {
         }
     }
 
-    pub(crate) async fn heartbeat(&self, held: &Held, beat: Heartbeat) -> Result<Standing> {
+    pub(crate) async fn heartbeat(
+        &self,
+        request: &AttemptRequest,
+        beat: Heartbeat,
+    ) -> Result<Standing> {
         let Progress { step, cell, .. } = &beat.progress;
         let (step, cell) = (brief(step), cell.as_deref().map(brief));
         let progress = Progress { step, cell, ..beat.progress };
         loop {
-            let mut edit = self.edit_as_holder(held).await?;
-            let standing = held.standing(&edit);
+            let mut edit = self.edit_as_holder(request).await?;
+            let standing = request.standing(&edit);
             if standing.order == Order::Abandon {
                 return Ok(standing);
             }
             // Apart from the log, so that a full disk costs no lease.
-            let mut pulses = vec![
+            let mut writes = vec![
                 agents::seen(&latest(&mut edit)?.agent),
-                Write::put(Table::Pulses, progress_pulse(&held.run), &progress),
+                Write::put(Table::Liveness, progress_key(&request.run), &progress),
             ];
             // An agent that was told to stop has one lease left to do so.
-            pulses.extend((standing.order == Order::Continue).then(|| self.renewal(&held.run)));
-            self.store().commit(pulses).await?;
+            writes.extend((standing.order == Order::Continue).then(|| self.renewal(&request.run)));
+            self.store().commit(writes).await?;
 
             let lines = unseen(&beat.log, beat.first_line, standing.next_line);
             if let Some(text) = add_lines(latest(&mut edit)?, lines) {
-                let key = batch_key(&held.run, held.attempt, standing.next_line);
+                let key = batch_key(&request.run, request.attempt, standing.next_line);
                 edit.writes.push(Write::put(Table::Logs, key, &text));
             }
-            let standing = held.standing(&edit);
+            let standing = request.standing(&edit);
             if self.save(edit).await? {
                 return Ok(standing);
             }
         }
     }
 
-    pub(crate) async fn deliver(&self, held: &Held, delivery: Delivery) -> Result<Standing> {
-        let _worker = self.worker().await;
+    pub(crate) async fn deliver(
+        &self,
+        request: &AttemptRequest,
+        delivery: Delivery,
+    ) -> Result<Standing> {
+        let _slot = self.memory_slot().await;
         loop {
-            let mut edit = self.edit_as_holder(held).await?;
-            let before = held.standing(&edit);
+            let mut edit = self.edit_as_holder(request).await?;
+            let before = request.standing(&edit);
             let events = unseen(&delivery.events, delivery.first_event, before.next_event);
             if before.order == Order::Abandon || events.is_empty() {
                 return Ok(before);
             }
-            let result = self.add_events(&mut edit, held, events).await?;
-            let standing = held.standing(&edit);
+            let result = self.add_events(&mut edit, request, events).await?;
+            let standing = request.standing(&edit);
             let bytes = latest(&mut edit)?.event_bytes + edit.record.queued_mut()?.request_bytes;
-            let growing = match standing.order {
+            let partial = match standing.order {
                 Order::Abandon => edit.result.replace(result),
                 _ => Some(result),
             };
             if self.save(edit).await? {
-                if let Some(result) = growing {
-                    let key = batch_key(&held.run, held.attempt, standing.next_event);
-                    self.0.growing.keep(key, result, bytes);
+                if let Some(result) = partial {
+                    let key = batch_key(&request.run, request.attempt, standing.next_event);
+                    self.0.partial_results.keep(key, result, bytes);
                 }
                 return Ok(standing);
             }
@@ -136,11 +144,11 @@ impl App {
     async fn add_events(
         &self,
         edit: &mut Edit,
-        held: &Held,
+        request: &AttemptRequest,
         events: &[Event],
     ) -> Result<RunResult> {
-        let key = batch_key(&held.run, held.attempt, latest(edit)?.events);
-        let result = match self.0.growing.take(&key) {
+        let key = batch_key(&request.run, request.attempt, latest(edit)?.events);
+        let result = match self.0.partial_results.take(&key) {
             Some(result) => result,
             None => self.load(&edit.record).await?,
         };
@@ -159,22 +167,24 @@ impl App {
         edit.record.summary = Summary { host, ..Summary::of(&result) };
         edit.writes.push(batch);
         match result.status.clone() {
-            Status::Unfinished => edit.writes.push(self.renewal(&held.run)),
-            status => edit.apply(Input::Finish { attempt: held.attempt, status })?,
+            Status::Unfinished => edit.writes.push(self.renewal(&request.run)),
+            status => edit.apply(Input::Finish { attempt: request.attempt, status })?,
         }
         Ok(result)
     }
 
-    pub(crate) async fn release(&self, held: &Held, release: Release) -> Result<()> {
+    pub(crate) async fn release(&self, request: &AttemptRequest, release: Release) -> Result<()> {
         loop {
-            let mut edit = self.edit_as_holder(held).await?;
-            if held.standing(&edit).order == Order::Abandon {
+            let mut edit = self.edit_as_holder(request).await?;
+            if request.standing(&edit).order == Order::Abandon {
                 return Ok(());
             }
-            edit.apply(Input::Release { attempt: held.attempt, release: release.clone() })?;
-            let wants = &edit.record.queued_mut()?.ticket.wants;
-            if matches!(release, Release::Decline(_)) && !self.has_taker(wants).await? {
-                edit.apply(Input::Unwanted)?;
+            edit.apply(Input::Release { attempt: request.attempt, release: release.clone() })?;
+            let requirements = &edit.record.queued_mut()?.ticket.requirements;
+            if matches!(release, Release::Decline(_))
+                && !self.has_matching_agent(requirements).await?
+            {
+                edit.apply(Input::DeclinedByAll)?;
             }
             if self.save(edit).await? {
                 return Ok(());

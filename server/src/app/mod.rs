@@ -3,23 +3,24 @@
 mod access;
 mod agents;
 mod attempts;
+mod leases;
+mod partial;
 mod push;
 mod record;
 mod results;
 mod runs;
 mod schedule;
-mod sweep;
 mod unfinished;
 
 pub use access::Identity;
-pub(crate) use agents::Census;
-pub(crate) use attempts::Held;
+pub(crate) use agents::StateCounts;
+pub(crate) use attempts::AttemptRequest;
 pub use runs::RunQuery;
 
 use crate::error::{Error, Result};
 use crate::rate::RateLimit;
 use crate::store::{Store, Table};
-use patchbench_model::{Span, limits};
+use patchbench_model::{Features, Span, limits};
 use std::net::IpAddr;
 use std::num::NonZero;
 use std::sync::Arc;
@@ -49,8 +50,8 @@ struct Shared {
     /// Claims all go for the head of the queue, so taking turns saves them from colliding.
     claiming: Mutex<()>,
     /// Bounds how many whole results are in memory at once.
-    workers: Semaphore,
-    growing: results::Growing,
+    memory_slots: Semaphore,
+    partial_results: partial::PartialResults,
 }
 
 impl App {
@@ -61,8 +62,8 @@ impl App {
             failed_logins: RateLimit::per_minute(limits::FAILED_LOGINS_PER_MINUTE),
             uploads: RateLimit::per_minute(config.uploads_per_minute),
             claiming: Mutex::new(()),
-            workers: Semaphore::new(cores.clamp(4, 8)),
-            growing: results::Growing::default(),
+            memory_slots: Semaphore::new(cores.clamp(4, 8)),
+            partial_results: partial::PartialResults::default(),
             config,
         }))
     }
@@ -81,9 +82,9 @@ impl App {
         &*self.0.store
     }
 
-    /// Never held while asking for another.
-    async fn worker(&self) -> SemaphorePermit<'_> {
-        self.0.workers.acquire().await.expect("the semaphore is never closed")
+    /// Never ask for one while holding another, which could deadlock.
+    async fn memory_slot(&self) -> SemaphorePermit<'_> {
+        self.0.memory_slots.acquire().await.expect("the semaphore is never closed")
     }
 }
 
@@ -92,6 +93,16 @@ pub async fn compute<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|_| Error::Internal)?
+}
+
+/// Refuses what a later release sent or stored, since parsing it could drop a key unnoticed.
+pub fn require_known(subject: &str, used: Features) -> Result<()> {
+    match used.unknown() {
+        unknown if unknown.is_empty() => Ok(()),
+        unknown => Err(Error::Invalid(format!(
+            "{subject} uses {unknown}, which this server does not know; upgrade the server"
+        ))),
+    }
 }
 
 /// How many items a page of a list has.

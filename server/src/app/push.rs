@@ -13,7 +13,7 @@ use patchbench_report::{Options, Report};
 impl App {
     /// Takes a result file or a journal.
     pub(crate) async fn push(&self, file: Vec<u8>, who: &Identity) -> Result<Pushed> {
-        let _worker = self.worker().await;
+        let _slot = self.memory_slot().await;
         let owner = who.name.clone();
         let (result, record) = compute(move || read(&file, owner)).await?;
         let id = result.id.clone();

@@ -29,6 +29,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Queued {
+    // Stores of format 1 have it under this key.
     #[serde(rename = "job")]
     pub ticket: Ticket,
     /// The runs that were scheduled together, this one included. They share the first one's plan
@@ -124,8 +125,9 @@ impl Record {
     fn queue_rows(&self) -> Vec<Write> {
         let Some(Queued { ticket, .. }) = self.queued() else { return Vec::new() };
         let hold = Hold { run: self.id.clone(), attempt: ticket.attempt() };
-        let place =
-            ticket.place(&self.id).map(|key| Write::insert(Table::Waiting, key, &ticket.wants));
+        let place = ticket
+            .place(&self.id)
+            .map(|key| Write::insert(Table::Waiting, key, &ticket.requirements));
         let holds = ticket.holds().into_iter().map(|key| Write::insert(Table::Holds, key, &hold));
         place.into_iter().chain(holds).collect()
     }
@@ -155,8 +157,8 @@ impl Record {
             faster: summary.faster,
             slower: summary.slower,
             priority: ticket.map_or(0, |ticket| ticket.priority),
-            labels: ticket.map(|ticket| ticket.wants.labels.clone()).unwrap_or_default(),
-            target: ticket.and_then(|ticket| ticket.wants.target.clone()),
+            labels: ticket.map(|ticket| ticket.requirements.labels.clone()).unwrap_or_default(),
+            target: ticket.and_then(|ticket| ticket.requirements.target.clone()),
             siblings: group.filter(|id| **id != self.id).cloned().collect(),
             attempt: ticket.map_or(0, Ticket::attempt),
             agent: queued.and_then(|queued| Some(queued.latest.as_ref()?.agent.clone())),
@@ -199,18 +201,18 @@ impl Edit {
         writes.extend(gone.map(|row| Write::delete(row.table, &row.key)));
         writes.extend(after.into_iter().filter(|row| !before.contains(row)));
         if record.state() != RunState::Running {
-            let keys = [lease_pulse(&record.id), progress_pulse(&record.id)];
-            writes.extend(keys.map(|key| Write::delete(Table::Pulses, key)));
+            let keys = [renewal_key(&record.id), progress_key(&record.id)];
+            writes.extend(keys.map(|key| Write::delete(Table::Liveness, key)));
         }
         writes
     }
 }
 
-pub fn lease_pulse(id: &RunId) -> String {
+pub fn renewal_key(id: &RunId) -> String {
     format!("lease/{id}")
 }
 
-pub fn progress_pulse(id: &RunId) -> String {
+pub fn progress_key(id: &RunId) -> String {
     format!("progress/{id}")
 }
 

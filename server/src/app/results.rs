@@ -1,14 +1,12 @@
 //! Puts results together from their stored parts, and reports on them.
 
 use super::record::{Edit, Record, Summary};
-use super::{App, agents, compute};
+use super::{App, agents, compute, require_known};
 use crate::error::{Error, Result};
 use crate::store::{self, Range, Table, Write};
 use patchbench_model::farm::RunState;
-use patchbench_model::{Event, Failure, RunId, RunResult, Status};
+use patchbench_model::{Event, Failure, Features, RunId, RunResult, Status};
 use patchbench_report::{Options, Report, Verdict};
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
 
 pub fn pushed_key(id: &RunId) -> String {
     format!("{id}/result")
@@ -31,7 +29,7 @@ impl App {
         id: &RunId,
         work: impl FnOnce(RunResult) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _worker = self.worker().await;
+        let _slot = self.memory_slot().await;
         let record = self.record(id).await?;
         if record.state() == RunState::Queued {
             return Err(Error::Conflict(format!("run {id} is queued and has no result yet")));
@@ -45,7 +43,12 @@ impl App {
         let id = &record.id;
         let Some(queued) = record.queued() else {
             let stored = self.store().get(Table::Parts, &pushed_key(id)).await?;
-            return compute(move || Ok(store::decode(&stored.unwrap_or_default())?)).await;
+            let stored = stored.unwrap_or_default();
+            return compute(move || {
+                require_known("this run", Features::in_result(stored.as_bytes()))?;
+                Ok(store::decode(&stored)?)
+            })
+            .await;
         };
         let request = self.request_of(queued).await?;
         let started = record.started.unwrap_or(record.created);
@@ -59,6 +62,7 @@ impl App {
         let ending = ending(record);
         compute(move || {
             for (_, batch) in batches {
+                require_known("this run", Features::in_events(batch.as_bytes()))?;
                 store::decode::<Vec<Event>>(&batch)?.into_iter().for_each(|it| result.apply(it));
             }
             if let Some(ending) = ending.filter(|_| result.status == Status::Unfinished) {
@@ -111,30 +115,4 @@ fn ending(record: &Record) -> Option<Event> {
         _ => Status::Interrupted,
     };
     Some(Event::Finished { status, at: record.finished? })
-}
-
-/// The results that are being delivered, so that checking a delivery need not parse all earlier
-/// ones. A result is known by the key of its next batch, so a stale one is never found.
-#[derive(Default)]
-pub struct Growing(Mutex<HashMap<String, (RunResult, usize)>>);
-
-impl Growing {
-    /// As JSON; in memory they take several times as much.
-    const MOST_BYTES: usize = 8 << 20;
-
-    pub fn take(&self, next_batch: &str) -> Option<RunResult> {
-        self.lock().remove(next_batch).map(|(result, _)| result)
-    }
-
-    pub fn keep(&self, next_batch: String, result: RunResult, bytes: usize) {
-        let mut results = self.lock();
-        if results.values().map(|(_, bytes)| bytes).sum::<usize>() + bytes > Self::MOST_BYTES {
-            results.clear();
-        }
-        results.insert(next_batch, (result, bytes));
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, (RunResult, usize)>> {
-        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-    }
 }

@@ -1,6 +1,6 @@
 //! Lists, shows and cancels runs.
 
-use super::record::{Record, progress_pulse};
+use super::record::{Record, progress_key};
 use super::{App, Identity, page_size};
 use crate::error::{Error, Result};
 use crate::queue::Input;
@@ -80,14 +80,25 @@ impl App {
     async fn view(&self, record: &Record) -> Result<RunView> {
         let mut view = record.view();
         if view.state == RunState::Running {
-            view.progress = self.store().read(Table::Pulses, &progress_pulse(&view.id)).await?;
+            view.progress = self.store().read(Table::Liveness, &progress_key(&view.id)).await?;
+        }
+        if let Some(queued) = record.queued().filter(|_| view.state == RunState::Queued) {
+            let missing = self.missing_features(&queued.ticket.requirements).await?;
+            if !missing.is_empty() {
+                let earlier = view.reason.map(|reason| format!(". Before that, {reason}"));
+                view.reason = Some(format!(
+                    "it waits for a newer agent, since it uses {missing}; upgrade an agent that \
+                     could take it{}",
+                    earlier.unwrap_or_default()
+                ));
+            }
         }
         Ok(view)
     }
 
     /// What its agents logged, through all attempts. Empty for a pushed run.
     pub async fn log(&self, id: &RunId) -> Result<String> {
-        let _worker = self.worker().await;
+        let _slot = self.memory_slot().await;
         self.record(id).await?;
         let batches = self.store().list::<String>(Table::Logs, Range::under(id.as_str())).await?;
         let (mut log, mut current) = (String::new(), 1);

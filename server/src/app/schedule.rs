@@ -1,18 +1,18 @@
 //! Puts runs in the queue.
 
 use super::record::{Edit, Origin, Queued, Record, Summary};
-use super::{App, Identity, compute};
+use super::{App, Identity, compute, require_known};
 use crate::error::{Error, Result};
 use crate::names::check_names;
-use crate::queue::{Ticket, Wants};
+use crate::queue::{Requirements, Ticket, brief};
 use crate::store::{self, Table, Write};
 use crate::tokens::Role;
 use jiff::Timestamp;
 use patchbench_intake::{self as intake, Selection, check_queueable};
-use patchbench_model::farm::Scheduled;
+use patchbench_model::farm::{Scheduled, Submission};
 use patchbench_model::spec::QueueSpec;
 use patchbench_model::value::List;
-use patchbench_model::{Files, Pin, Plan, RunId, RunResult, Source, Span};
+use patchbench_model::{Features, Files, Pin, Plan, RunId, RunResult, Source, Span, Spec, limits};
 use serde::{Deserialize, Serialize};
 
 const SPEC_NAME: &str = "bench.toml";
@@ -43,7 +43,7 @@ impl App {
         who: &Identity,
     ) -> Result<Scheduled> {
         who.require(Role::User)?;
-        let _worker = self.worker().await;
+        let _slot = self.memory_slot().await;
         let (request, queue) = compute(move || {
             let (bytes, spec) = (&spec, intake::spec::parse(SPEC_NAME, &spec)?);
             let text = intake::text::decode(SPEC_NAME, bytes)?.to_string();
@@ -56,16 +56,48 @@ impl App {
         self.enqueue(request, queue, None, who).await
     }
 
+    /// Queues a plan that the sender made.
+    pub async fn submit(&self, submission: Submission, who: &Identity) -> Result<Scheduled> {
+        who.require(Role::User)?;
+        let _slot = self.memory_slot().await;
+        let (request, queue) = compute(move || {
+            let Submission { plan, queue, spec, .. } = submission;
+            intake::validate(&plan)?;
+            intake::validate_queue(&queue)?;
+            check_queueable(&plan)?;
+            if let Some(name) =
+                plan.measure.reference.as_ref().filter(|it| !plan.may_have_variant(it))
+            {
+                let name = brief(name);
+                return Err(Error::Invalid(format!(
+                    "the reference `{name}` is none of the plan's variants"
+                )));
+            }
+            if spec.as_ref().is_some_and(|text| text.len() > limits::SPEC_BYTES) {
+                let most = limits::size(limits::SPEC_BYTES);
+                return Err(Error::TooLarge(format!(
+                    "the spec is larger than the limit of {most}"
+                )));
+            }
+            let spec = spec.unwrap_or_else(|| {
+                intake::spec::to_toml(&Spec { queue: queue.clone(), ..intake::unplan(&plan).0 })
+            });
+            Ok((Request { spec, plan }, queue))
+        })
+        .await?;
+        self.enqueue(request, queue, None, who).await
+    }
+
     /// Queues the same plan on the same source, for the same host if it was aimed at one.
     pub async fn rerun(&self, id: &RunId, who: &Identity) -> Result<Scheduled> {
         who.require(Role::User)?;
-        let _worker = self.worker().await;
+        let _slot = self.memory_slot().await;
         let record = self.record(id).await?;
         let (request, queue, pin) = match record.queued() {
             Some(queued @ Queued { ticket, group, .. }) => {
                 let queue = QueueSpec {
-                    labels: List(ticket.wants.labels.clone()),
-                    hosts: List(ticket.wants.target.iter().cloned().collect()),
+                    labels: List(ticket.requirements.labels.clone()),
+                    hosts: List(ticket.requirements.target.iter().cloned().collect()),
                     priority: ticket.priority,
                     time_limit: Some(ticket.time_limit),
                 };
@@ -88,7 +120,7 @@ impl App {
 
     /// Also while the run is queued. None for samples from a CSV.
     pub async fn request(&self, id: &RunId) -> Result<Option<Request>> {
-        let _worker = self.worker().await;
+        let _slot = self.memory_slot().await;
         let record = self.record(id).await?;
         match record.queued() {
             Some(queued) => self.request_of(queued).await.map(Some),
@@ -98,7 +130,12 @@ impl App {
 
     pub(super) async fn request_of(&self, queued: &Queued) -> Result<Request> {
         let stored = self.store().get(Table::Parts, &request_key(&queued.group[0])).await?;
-        compute(move || Ok(store::decode(&stored.unwrap_or_default())?)).await
+        let stored = stored.unwrap_or_default();
+        compute(move || {
+            require_known("this run", Features::in_plan_of(stored.as_bytes()))?;
+            Ok(store::decode(&stored)?)
+        })
+        .await
     }
 
     async fn enqueue(
@@ -127,10 +164,12 @@ impl App {
         let default_limit =
             config.time_limit.0.max(request.plan.estimated_time().saturating_mul(2));
         let time_limit = queue.time_limit.unwrap_or(Span(default_limit));
+        let features = Features::of_plan(&request.plan);
         let summary = Summary::of(&RunResult::begin(id.clone(), now, None, request.plan));
         for (id, target) in group.iter().zip(targets) {
-            let wants = Wants { labels: queue.labels.to_vec(), target, declined_by: Vec::new() };
-            let ticket = Ticket::new(wants, queue.priority, time_limit, config.attempts);
+            let (labels, features) = (queue.labels.to_vec(), features.clone());
+            let requirements = Requirements { labels, target, declined_by: Vec::new(), features };
+            let ticket = Ticket::new(requirements, queue.priority, time_limit, config.attempts);
             let queued = Queued { ticket, group: group.clone(), request_bytes, latest: None };
             let record = Record {
                 id: id.clone(),

@@ -46,13 +46,13 @@ pub fn router(app: App) -> Router<App> {
         .route("/logout", post(session::sign_out))
         .fallback(async || Error::NotFound("there is no page at this address".into()))
         .layer(DefaultBodyLimit::max(SMALL_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(app, guard))
+        .layer(middleware::from_fn_with_state(app, around_page))
         .route("/assets/{version}/{name}", get(assets::asset))
         .route("/favicon.ico", get(assets::icon))
 }
 
-/// Stands around every page: who may see it, what it may load, and how its failures look.
-async fn guard(State(app): State<App>, mut request: Request, next: Next) -> Response {
+/// Decides for every page who may see it, what it may load, and how its failures look.
+async fn around_page(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let (visitor, trouble) = Visitor::of(&app, &request).await;
     let visit = visitor.visit.clone();
     // Or each further request would count as a failed login.

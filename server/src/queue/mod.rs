@@ -11,18 +11,21 @@
 //! Rules across runs follow from [`Ticket::place`] and [`Ticket::holds`], which are stored as unique keys
 //! in the same commit as the ticket.
 
+mod requirements;
 #[cfg(test)]
 mod tests;
 pub mod watch;
 
 use jiff::Timestamp;
-use patchbench_model::farm::{Order, Release, RunState, agent_matches};
+use patchbench_model::farm::{Order, Release, RunState};
 use patchbench_model::{RunId, Span, Status};
+pub use requirements::{Candidate, Requirements};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
-    pub wants: Wants,
+    #[serde(rename = "wants")]
+    pub requirements: Requirements,
     pub priority: i32,
     pub time_limit: Span,
     /// How many more attempts may be lost or given back.
@@ -31,22 +34,6 @@ pub struct Ticket {
     attempt: u32,
     phase: Phase,
     reason: Option<String>,
-}
-
-/// Which agents may take a ticket.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Wants {
-    pub labels: Vec<String>,
-    /// An agent's name or its host's.
-    pub target: Option<String>,
-    pub declined_by: Vec<String>,
-}
-
-impl Wants {
-    pub fn admits(&self, agent: &str, host: &str, labels: &[String]) -> bool {
-        agent_matches((&self.labels, self.target.as_deref()), [agent, host], labels)
-            && !self.declined_by.iter().any(|name| name == agent)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,13 +82,13 @@ pub enum Input {
         attempt: u32,
     },
     /// Every known agent that could take it has declined.
-    Unwanted,
+    DeclinedByAll,
 }
 
 impl Ticket {
-    pub fn new(wants: Wants, priority: i32, time_limit: Span, attempts: u32) -> Self {
+    pub fn new(requirements: Requirements, priority: i32, time_limit: Span, attempts: u32) -> Self {
         let (phase, attempts_left) = (Phase::Queued, attempts.max(1));
-        Self { wants, priority, time_limit, attempts_left, attempt: 0, phase, reason: None }
+        Self { requirements, priority, time_limit, attempts_left, attempt: 0, phase, reason: None }
     }
 
     /// An input that comes too late, or from an earlier attempt, changes nothing.
@@ -112,7 +99,7 @@ impl Ticket {
                 self.phase = Phase::Running { lease, stop: None };
                 self.reason = None;
             }
-            (Phase::Queued, Input::Unwanted) => self.phase = Phase::Failed,
+            (Phase::Queued, Input::DeclinedByAll) => self.phase = Phase::Failed,
             (Phase::Queued | Phase::Running { stop: None, .. }, Input::Cancel { by }) => {
                 self.stop(Stop::Cancelled, format!("cancelled by {by}"));
             }
@@ -170,7 +157,7 @@ impl Ticket {
             Release::Failed(reason) => (Phase::Failed, format!("{agent} gave up: {reason}")),
             Release::Decline(reason) => {
                 let reason = format!("{agent} declined it: {reason}");
-                self.wants.declined_by.push(agent);
+                self.requirements.declined_by.push(agent);
                 (Phase::Queued, reason)
             }
             Release::GiveBack(reason) => {

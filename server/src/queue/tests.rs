@@ -1,4 +1,4 @@
-use super::watch::{PATIENCE_WITH_OTHER_SERVERS, Sighting, Watch};
+use super::watch::{HeldLease, LEASES_FOR_OTHER_SERVERS, LeaseWatch};
 use super::*;
 use patchbench_model::Failure;
 use proptest::prelude::*;
@@ -19,7 +19,7 @@ fn id(number: u64) -> RunId {
 
 fn ticket(priority: i32) -> Ticket {
     let limit = Span(Duration::from_secs(TIME_LIMIT_SECONDS as u64));
-    Ticket::new(Wants::default(), priority, limit, ATTEMPTS)
+    Ticket::new(Requirements::default(), priority, limit, ATTEMPTS)
 }
 
 /// Two agents share each machine.
@@ -48,7 +48,8 @@ fn inputs() -> impl Strategy<Value = Vec<Input>> {
 fn history(inputs: Vec<Input>) -> Vec<(Ticket, Input, Ticket)> {
     let (mut ticket, mut steps) = (ticket(0), Vec::new());
     for input in inputs {
-        if !matches!(&input, Input::Claim(lease) if !ticket.wants.admits(&lease.agent, "", &[])) {
+        if !matches!(&input, Input::Claim(lease) if ticket.requirements.declined_by.contains(&lease.agent))
+        {
             let before = ticket.clone();
             ticket.apply(input.clone());
             steps.push((before, input, ticket.clone()));
@@ -109,8 +110,8 @@ proptest! {
     #[test]
     fn attempts_are_bounded_and_a_lease_is_never_taken_over(inputs in inputs()) {
         for (before, _, after) in history(inputs) {
-            prop_assert!(after.attempt() <= ATTEMPTS + after.wants.declined_by.len() as u32);
-            prop_assert!(after.wants.declined_by.len() as u32 <= AGENTS);
+            prop_assert!(after.attempt() <= ATTEMPTS + after.requirements.declined_by.len() as u32);
+            prop_assert!(after.requirements.declined_by.len() as u32 <= AGENTS);
             if let (Some(old), Some(new)) = (before.lease(), after.lease()) {
                 prop_assert_eq!((old, before.attempt()), (new, after.attempt()));
             }
@@ -140,13 +141,13 @@ proptest! {
         steps in prop::collection::vec((prop::bool::weighted(0.1), 0..4u64), 1..200),
         elsewhere: bool,
     ) {
-        let allowed = 2 * u64::from(if elsewhere { PATIENCE_WITH_OTHER_SERVERS } else { 1 });
-        let (mut watch, mut mark, mut silence) = (Watch::new(Duration::from_secs(2)), 0, None);
-        for (pulsed, seconds) in steps {
-            mark += u64::from(pulsed);
-            let silent = silence.filter(|_| !pulsed).map_or(0, |so_far| so_far + seconds);
+        let allowed = 2 * u64::from(if elsewhere { LEASES_FOR_OTHER_SERVERS } else { 1 });
+        let (mut watch, mut mark, mut silence) = (LeaseWatch::new(Duration::from_secs(2)), 0, None);
+        for (renewed, seconds) in steps {
+            mark += u64::from(renewed);
+            let silent = silence.filter(|_| !renewed).map_or(0, |so_far| so_far + seconds);
             silence = Some(silent);
-            let held = vec![Sighting { run: id(1), attempt: 1, mark, elsewhere }];
+            let held = vec![HeldLease { run: id(1), attempt: 1, mark, elsewhere }];
             let expired = watch.observe(held, Duration::from_secs(seconds));
             prop_assert_eq!(expired.len(), usize::from(silent >= allowed));
         }

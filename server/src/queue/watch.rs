@@ -1,7 +1,7 @@
 //! Decides which leases have run out.
 //!
 //! No deadline is stored. Each server counts for how long it has itself watched a lease go without
-//! a new pulse, so its own downtime never counts and no two clocks need to agree.
+//! a new renewal, so its own downtime never counts and no two clocks need to agree.
 
 use patchbench_model::RunId;
 use std::collections::HashMap;
@@ -9,40 +9,40 @@ use std::time::Duration;
 
 /// An agent that talks to another server may be silent only because that server is down. So its
 /// lease is left to that server, and taken only after this many times its length.
-pub const PATIENCE_WITH_OTHER_SERVERS: u32 = 20;
+pub const LEASES_FOR_OTHER_SERVERS: u32 = 20;
 
 /// A held lease, as the store shows it.
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct HeldLease {
     pub run: RunId,
     pub attempt: u32,
-    /// Changes with each sign of life.
+    /// Changes with each renewal.
     pub mark: u64,
-    /// The last sign of life came through another server.
+    /// The last renewal came through another server.
     pub elsewhere: bool,
 }
 
-pub struct Watch {
+pub struct LeaseWatch {
     lease: Duration,
     silences: HashMap<(RunId, u32, u64), Duration>,
 }
 
-impl Watch {
+impl LeaseWatch {
     pub fn new(lease: Duration) -> Self {
         Self { lease, silences: HashMap::new() }
     }
 
     /// Takes every held lease and the time watched since the last call; returns those that ran out.
-    pub fn observe(&mut self, held: Vec<Sighting>, watched: Duration) -> Vec<Sighting> {
+    pub fn observe(&mut self, held: Vec<HeldLease>, watched: Duration) -> Vec<HeldLease> {
         let earlier = std::mem::take(&mut self.silences);
         let mut expired = Vec::new();
-        for sighting in held {
-            let key = (sighting.run.clone(), sighting.attempt, sighting.mark);
+        for lease in held {
+            let key = (lease.run.clone(), lease.attempt, lease.mark);
             let silence = earlier.get(&key).map_or(Duration::ZERO, |silence| *silence + watched);
             self.silences.insert(key, silence);
-            let patience = if sighting.elsewhere { PATIENCE_WITH_OTHER_SERVERS } else { 1 };
-            if silence >= self.lease.saturating_mul(patience) {
-                expired.push(sighting);
+            let leases = if lease.elsewhere { LEASES_FOR_OTHER_SERVERS } else { 1 };
+            if silence >= self.lease.saturating_mul(leases) {
+                expired.push(lease);
             }
         }
         expired

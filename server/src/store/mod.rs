@@ -32,8 +32,9 @@ pub enum Table {
     Waiting,
     /// The run that each busy agent and machine holds.
     Holds,
-    /// Signs of life and progress. The only table that a crash may empty.
-    Pulses,
+    /// Renewals of leases, progress, and when each agent was last seen. The only table that a crash may empty.
+    #[serde(rename = "pulses")]
+    Liveness,
 }
 
 impl Table {
@@ -56,7 +57,7 @@ impl Table {
             Self::Runs => "runs",
             Self::Waiting => "waiting",
             Self::Holds => "holds",
-            Self::Pulses => "pulses",
+            Self::Liveness => "pulses",
         }
     }
 }
@@ -72,10 +73,10 @@ pub trait Store: Send + Sync {
     async fn commit(&self, writes: Vec<Write>) -> Result<bool>;
 
     /// Visits every durable row as of one moment, in the order of [`Table::DURABLE`].
-    async fn dump(&self, visit: &mut Visitor<'_>) -> Result<()>;
+    async fn dump(&self, visit: &mut RowHandler<'_>) -> Result<()>;
 }
 
-pub type Visitor<'a> = dyn FnMut(Table, &str, &str) -> io::Result<()> + Send + 'a;
+pub type RowHandler<'a> = dyn FnMut(Table, &str, &str) -> io::Result<()> + Send + 'a;
 
 impl dyn Store + '_ {
     pub async fn read<T: DeserializeOwned>(&self, table: Table, key: &str) -> Result<Option<T>> {

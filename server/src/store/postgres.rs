@@ -1,6 +1,6 @@
 //! The store that several servers can share.
 
-use super::{Error, Expect, Range, Result, Store, Table, Visitor, Write};
+use super::{Error, Expect, Range, Result, RowHandler, Store, Table, Write};
 use futures_util::TryStreamExt;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgPool, PgPoolOptions};
@@ -103,7 +103,7 @@ impl Store for PostgresStore {
         // Rows are locked in one order everywhere, so that no two commits deadlock.
         writes.sort_by(|a, b| (a.table, &a.key).cmp(&(b.table, &b.key)));
         let pool = self.0.clone();
-        // In a task of its own: a client that hangs up must not leave a transaction half begun.
+        // In a task of its own: a caller that hangs up must not leave a transaction half begun.
         let commit = tokio::spawn(async move {
             let mut transaction = pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
             for write in &writes {
@@ -118,7 +118,7 @@ impl Store for PostgresStore {
         commit.await.map_err(|panic| Error::Unavailable(panic.to_string()))?
     }
 
-    async fn dump(&self, visit: &mut Visitor<'_>) -> Result<()> {
+    async fn dump(&self, visit: &mut RowHandler<'_>) -> Result<()> {
         let mut snapshot = self.0.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
         for table in Table::DURABLE {
             let query = sql("SELECT key, value FROM {} ORDER BY key", table);

@@ -1,11 +1,11 @@
 //! The default store: a synced log in a folder, indexed by sled.
 //!
-//! sled admits one process, but the log takes turns. So a command beside a live server builds a
+//! sled allows one process, but several can use the log in turn. So a command beside a live server builds a
 //! throwaway index of its own, and everyone looks for others' appends before each operation.
 
 use super::index::{Fault, Index};
 use super::log::{FILE_NAME, Log};
-use super::{Error, Expect, Range, Result, Store, Table, Visitor, Write};
+use super::{Error, Expect, Range, Result, RowHandler, Store, Table, Write};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -17,20 +17,20 @@ struct Shared {
     log: Log,
     /// None after a fault, until the next operation builds another.
     index: Mutex<Option<Index>>,
-    home: Home,
+    owner: IndexOwner,
 }
 
 /// Where the index lies for as long as that disk has room.
-enum Home {
+enum IndexOwner {
     Server { index: PathBuf, _lock: File },
-    Guest(TempDir),
+    Command(TempDir),
 }
 
-impl Home {
+impl IndexOwner {
     fn index_folder(&self) -> PathBuf {
         match self {
             Self::Server { index, .. } => index.clone(),
-            Self::Guest(folder) => folder.path().join("index"),
+            Self::Command(folder) => folder.path().join("index"),
         }
     }
 }
@@ -51,18 +51,21 @@ impl SledStore {
             ),
             TryLockError::Error(error) => error.into(),
         })?;
-        Self::new(log, Home::Server { index: folder.join("index"), _lock: lock })
+        Self::new(log, IndexOwner::Server { index: folder.join("index"), _lock: lock })
     }
 
     /// For a command, whether or not a server runs.
-    pub fn visit(folder: &Path) -> Result<Self> {
+    pub fn open_for_command(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
-        Self::new(Log::open(folder)?, Home::Guest(TempDir::with_prefix("patchbench-index-")?))
+        Self::new(
+            Log::open(folder)?,
+            IndexOwner::Command(TempDir::with_prefix("patchbench-index-")?),
+        )
     }
 
-    fn new(log: Log, home: Home) -> Result<Self> {
-        let index = Mutex::new(Index::open(&home.index_folder(), &log).ok());
-        let shared = Shared { log, index, home };
+    fn new(log: Log, owner: IndexOwner) -> Result<Self> {
+        let index = Mutex::new(Index::open(&owner.index_folder(), &log).ok());
+        let shared = Shared { log, index, owner };
         shared.read(|_| Ok(()))?;
         Ok(Self(Arc::new(shared)))
     }
@@ -90,7 +93,7 @@ impl Shared {
                 Some(index) => index,
                 None => {
                     tracing::warn!("keeping the index in memory until the next start");
-                    let _ = fs::remove_dir_all(self.home.index_folder());
+                    let _ = fs::remove_dir_all(self.owner.index_folder());
                     Index::in_memory()?
                 }
             };
@@ -123,14 +126,14 @@ impl Shared {
                 return Ok(false);
             }
         }
-        let (pulses, durable): (Vec<_>, Vec<_>) =
-            writes.iter().partition(|write| write.table == Table::Pulses);
+        let (liveness, durable): (Vec<_>, Vec<_>) =
+            writes.iter().partition(|write| write.table == Table::Liveness);
         if !durable.is_empty() {
             let frame = log.append(&durable)?;
             *appended = true;
             index.apply(frame)?;
         }
-        pulses.into_iter().try_for_each(|pulse| index.set_inline(pulse))?;
+        liveness.into_iter().try_for_each(|write| index.set_inline(write))?;
         Ok(true)
     }
 }
@@ -164,7 +167,7 @@ impl Store for SledStore {
         .await
     }
 
-    async fn dump(&self, visit: &mut Visitor<'_>) -> Result<()> {
+    async fn dump(&self, visit: &mut RowHandler<'_>) -> Result<()> {
         // Only a command dumps, so blocking holds up nothing. The server goes on appending.
         self.0.with_index(|index| {
             for table in Table::DURABLE {

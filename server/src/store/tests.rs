@@ -21,7 +21,7 @@ async fn keys(store: &dyn Store, range: Range) -> Vec<String> {
 async fn suite(one: Arc<dyn Store>, other: Arc<dyn Store>) {
     expectations_guard_the_whole_commit(&*one, &*other).await;
     scans_follow_byte_order(&*one).await;
-    a_dump_has_all_but_pulses(&*one).await;
+    a_dump_has_all_but_liveness(&*one).await;
     no_concurrent_increment_is_lost([one, other]).await;
 }
 
@@ -51,10 +51,10 @@ async fn scans_follow_byte_order(store: &dyn Store) {
     assert!(keys(store, Range { after: "z".into(), ..Range::under("f") }).await.is_empty());
 }
 
-async fn a_dump_has_all_but_pulses(store: &dyn Store) {
-    let writes = [Table::Pulses, Table::Tokens].map(|table| Write::put(table, "k", &1));
+async fn a_dump_has_all_but_liveness(store: &dyn Store) {
+    let writes = [Table::Liveness, Table::Tokens].map(|table| Write::put(table, "k", &1));
     assert!(store.commit(writes.into()).await.unwrap());
-    assert_eq!(store.read(Table::Pulses, "k").await.unwrap(), Some(1));
+    assert_eq!(store.read(Table::Liveness, "k").await.unwrap(), Some(1));
     let mut tables = Vec::new();
     let mut note = |table, _: &str, _: &str| {
         tables.push(table);
@@ -86,7 +86,7 @@ async fn no_concurrent_increment_is_lost(stores: [Arc<dyn Store>; 2]) {
 async fn sled_passes_the_suite() {
     let folder = tempfile::tempdir().unwrap();
     let server = SledStore::open(folder.path()).unwrap();
-    suite(Arc::new(server), Arc::new(SledStore::visit(folder.path()).unwrap())).await;
+    suite(Arc::new(server), Arc::new(SledStore::open_for_command(folder.path()).unwrap())).await;
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn a_power_cut_inside_a_commit_loses_only_that_commit() {
         let zeroed = [&both[..cut], &vec![0; both.len() - cut]].concat();
         for torn in [&both[..cut], &zeroed] {
             fs::write(folder.path().join(FILE_NAME), torn).unwrap();
-            let store = SledStore::visit(folder.path()).unwrap();
+            let store = SledStore::open_for_command(folder.path()).unwrap();
             assert!(store.commit(vec![put("d", "later")]).await.unwrap());
             assert_eq!(keys(&store, Range::all()).await, ["a", "d"]);
         }
@@ -147,7 +147,7 @@ async fn a_damaged_or_newer_log_is_refused_and_left_as_it_is() {
         let mut bytes = both.clone();
         bytes[at] = byte;
         fs::write(&log, &bytes).unwrap();
-        let opened = SledStore::visit(folder.path());
+        let opened = SledStore::open_for_command(folder.path());
         assert_eq!(fs::read(&log).unwrap(), bytes);
         opened
     };

@@ -85,7 +85,7 @@ pub(crate) fn check_total_size(bytes: usize) -> Result<(), Error> {
     Ok(())
 }
 
-pub(crate) fn queue(queue: &QueueSpec) -> Result<(), Error> {
+pub fn queue(queue: &QueueSpec) -> Result<(), Error> {
     for (key, names) in [("queue.labels", &queue.labels), ("queue.hosts", &queue.hosts)] {
         at_most(names.len(), limits::LABELS, key, "names")?;
         names.iter().try_for_each(|name| words::line(key, name, limits::NAME_CHARS))?;
