@@ -63,6 +63,9 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
         let max_connections = works.iter().map(CellWork::connections).max().unwrap_or(0) + 20;
         let mut scripts = Scripts { workload, parsed: BTreeMap::new() };
         for work in works {
+            if work.timed.weighted().is_empty() {
+                return Err(bad_input("this agent times only scripts, statements and queries"));
+            }
             let cores = host::cores_among(&plan.measure.client_cpus);
             let threads = work.threads.unwrap_or(cores).min(work.clients);
             let load = |scripts, clients, threads, protocol| {

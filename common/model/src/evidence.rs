@@ -1,5 +1,6 @@
 //! What was observed outside the timed turns.
 
+use crate::time_series::TimeSeries;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -30,6 +31,9 @@ pub struct Evidence {
     /// data`. The footer states each once, with the cells that share it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<String>,
+    /// Of the first long trials.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub series: Vec<TimeSeries>,
 }
 
 /// One `make check`.

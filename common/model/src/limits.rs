@@ -44,6 +44,14 @@ pub const CONNECTIONS: usize = 10_000;
 pub const SCRIPTS: usize = 128;
 /// Of pgbench's accounts table.
 pub const PARTITIONS: u32 = 100_000;
+/// Of one workload, beside the primary.
+pub const NODES: usize = 4;
+/// Transactions a second.
+pub const RATE: std::ops::RangeInclusive<f64> = 0.1..=10_000_000.0;
+/// Of one trial's time series. A longer trial's points span several seconds each.
+pub const SERIES_POINTS: usize = 600;
+/// The trials of one variant on one cell whose time series are kept.
+pub const SERIES_TRIALS: usize = 5;
 pub const ROUNDS: u32 = 100_000;
 /// Any length of time in a spec.
 pub const SPAN_SECONDS: u64 = 30 * 24 * 3600;

@@ -1,10 +1,12 @@
 //! What a workload says about one cell beyond its [`CellWork`](crate::workload::CellWork).
 
 use crate::keywords;
-use crate::spec::InitOptions;
-use crate::value::{Axes, Value};
+use crate::metrics::Planning;
+use crate::spec::{InitOptions, Role};
+use crate::value::{Axes, Span, Value};
 use crate::workload::Workload;
-use std::str::FromStr;
+use indexmap::IndexMap;
+use std::{collections::BTreeMap, str::FromStr, time::Duration};
 
 /// A cell's further options, with every `{axis}` filled in.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +20,35 @@ pub struct CellOptions {
     pub init_flags: Vec<String>,
     pub keep_data: bool,
     pub share_data: bool,
+    /// The node does not run during the command.
+    pub stopped: bool,
+    /// By metric, the regular expression whose one group finds it in the command's output.
+    pub patterns: IndexMap<String, String>,
+    /// Those beside the primary.
+    pub nodes: Vec<NodeOptions>,
+    /// One of `nodes`. Unset, the clients use the primary.
+    pub clients_on: Option<String>,
+    /// The standby or subscriber that must have caught up before the time stops.
+    pub wait_for: Option<String>,
+    /// Each transaction has a connection of its own.
+    pub connect: bool,
+    /// Transactions a second, of all clients together.
+    pub rate: Option<f64>,
+    pub latency_limit: Option<Duration>,
+    pub planning: Planning,
+}
+
+/// What the first node is called.
+pub const PRIMARY: &str = "primary";
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NodeOptions {
+    pub name: String,
+    pub role: Role,
+    pub setup: Vec<String>,
+    /// These replace the workload's of the same names.
+    pub settings: BTreeMap<String, String>,
 }
 
 /// How often the data goes back to what the setup left.
@@ -50,14 +81,57 @@ impl Workload {
     /// An error starts with the key at fault, in backquotes.
     pub fn options(&self, axes: &Axes) -> Result<CellOptions, String> {
         let spec = &self.spec;
+        let fill = |text: &String| self.fill(axes, text);
+        let filled = |value: &Value| fill(&value.to_string());
+        let connect = spec.connect.as_ref().map(|value| switch("connect", &filled(value)));
+        let latency_limit =
+            self.word::<Span>(axes, "latency_limit", spec.latency_limit.as_ref())?;
         Ok(CellOptions {
             database: spec.database.as_ref().map(|name| self.fill(axes, name)),
-            restore: self.word(axes, "restore", spec.restore.as_ref())?.unwrap_or_default(),
+            restore: self.restore(axes)?,
             cache: self.word(axes, "cache", spec.cache.as_ref())?.unwrap_or_default(),
             init_flags: self.init_flags(axes).map_err(|why| format!("`init_options`: {why}"))?,
             keep_data: spec.keep_data,
             share_data: spec.share_data,
+            stopped: spec.stopped,
+            patterns: spec.patterns.clone(),
+            nodes: self.nodes(axes)?,
+            clients_on: spec.clients_on.as_ref().map(fill).filter(|name| name != PRIMARY),
+            wait_for: spec.wait_for.as_ref().map(fill),
+            connect: connect.transpose()?.unwrap_or(false),
+            rate: spec.rate.as_ref().map(|value| rate(&filled(value))).transpose()?,
+            latency_limit: latency_limit.map(|span| span.0),
+            planning: self.planning(),
         })
+    }
+
+    fn restore(&self, axes: &Axes) -> Result<Restore, String> {
+        let spec = &self.spec;
+        let written = self.word(axes, "restore", spec.restore.as_ref())?.unwrap_or_default();
+        let one_time = [
+            ("stopped", spec.stopped),
+            ("recovery", !spec.recovery.is_empty()),
+            ("autovacuum_pass", spec.autovacuum_pass),
+        ];
+        match one_time.into_iter().find(|(_, is_set)| *is_set) {
+            None => Ok(written),
+            Some((key, _)) if written == Restore::Trial => Err(format!(
+                "`restore` cannot be trial, since `{key}` restores before each execution; remove it"
+            )),
+            Some(_) => Ok(Restore::Execution),
+        }
+    }
+
+    fn nodes(&self, axes: &Axes) -> Result<Vec<NodeOptions>, String> {
+        let nodes = self.spec.nodes.iter().map(|(name, node)| {
+            let role = node.role.ok_or_else(|| {
+                format!("`nodes.{name}` needs role = \"standby\", \"subscriber\" or \"plain\"")
+            })?;
+            let setup = self.fill_all(axes, &node.setup);
+            let settings = self.settings(axes, &node.settings);
+            Ok(NodeOptions { name: name.clone(), role, setup, settings })
+        });
+        nodes.collect()
     }
 
     fn word<T: FromStr<Err = String>>(
@@ -110,12 +184,26 @@ impl Workload {
             ("unlogged", &options.unlogged, "--unlogged-tables"),
             ("foreign_keys", &options.foreign_keys, "--foreign-keys"),
         ] {
-            match filled(value).as_deref() {
-                Some("true" | "yes" | "on" | "1") => flags.push(flag.into()),
-                Some("false" | "no" | "off" | "0") | None => {}
-                Some(other) => return Err(format!("`{key}` must be true or false, not `{other}`")),
+            if filled(value).map(|word| switch(key, &word)).transpose()? == Some(true) {
+                flags.push(flag.into());
             }
         }
         Ok(flags)
     }
+}
+
+fn switch(key: &str, word: &str) -> Result<bool, String> {
+    match &*word.to_lowercase() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        other => Err(format!("`{key}` must be true or false, not `{other}`")),
+    }
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    let range = crate::limits::RATE;
+    text.parse().ok().filter(|rate| range.contains(rate)).ok_or_else(|| {
+        let (least, most) = range.into_inner();
+        format!("`rate` must be from {least} to {most} transactions a second, not `{text}`")
+    })
 }

@@ -70,6 +70,9 @@ pub struct Variant {
     pub env: BTreeMap<String, String>,
     /// Under `each_patch`: the variant that lacks only this one's last patch.
     pub follows: Option<String>,
+    /// These replace the workloads' of the same names; see [`Workload::for_variant`].
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
 }
 
 impl Variant {

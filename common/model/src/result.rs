@@ -7,9 +7,11 @@ use crate::design::Design;
 use crate::evidence::{Check, Evidence, Finding};
 use crate::features::Features;
 use crate::id::RunId;
+use crate::limits;
 use crate::plan::Plan;
 use crate::provenance::{AppliedSettings, Provenance};
 use crate::sample::{Failure, Outcome, Trial};
+use crate::time_series::TimeSeries;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::HashSet;
@@ -89,6 +91,12 @@ pub enum Event {
     Finding(Finding),
     Check(Check),
     Evidence(Box<Evidence>),
+    /// It joins that variant's evidence on the cell, if [`RunResult::keeps_series`].
+    Series {
+        cell: usize,
+        variant: usize,
+        series: TimeSeries,
+    },
     /// All variants' trials of one cell in one round, so that no cut leaves half a pair.
     Trials {
         trials: Vec<Trial>,
@@ -172,6 +180,7 @@ impl RunResult {
             Event::Finding(finding) => self.findings.push(finding),
             Event::Check(check) => self.checks.push(check),
             Event::Evidence(evidence) => self.evidence.push(*evidence),
+            Event::Series { cell, variant, series } => self.add_series(cell, variant, series),
             Event::Trials { trials, measuring_seconds } => {
                 self.trials.extend(trials);
                 self.measuring_seconds = measuring_seconds;
@@ -181,6 +190,26 @@ impl RunResult {
                 self.finished = Some(at);
             }
         }
+    }
+
+    /// Whether there is room for another time series of this variant on this cell.
+    pub fn keeps_series(&self, cell: usize, variant: usize) -> bool {
+        let own = self.evidence.iter().find(|it| (it.cell, it.variant) == (cell, variant));
+        own.is_none_or(|evidence| evidence.series.len() < limits::SERIES_TRIALS)
+    }
+
+    fn add_series(&mut self, cell: usize, variant: usize, mut series: TimeSeries) {
+        let own = self.evidence.iter().position(|it| (it.cell, it.variant) == (cell, variant));
+        let own = own.unwrap_or_else(|| {
+            self.evidence.push(Evidence { cell, variant, ..Evidence::default() });
+            self.evidence.len() - 1
+        });
+        let kept = &mut self.evidence[own].series;
+        // A resumed run repeats the round that was cut short.
+        kept.retain(|earlier| earlier.round != series.round);
+        series.points.truncate(limits::SERIES_POINTS);
+        kept.push(series);
+        kept.truncate(limits::SERIES_TRIALS);
     }
 
     /// Whether the run, a trial or a `make check` failed, or the run did not reach its end.

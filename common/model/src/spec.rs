@@ -58,6 +58,9 @@ pub struct VariantSpec {
     pub cflags: Option<String>,
     pub settings: Settings,
     pub env: BTreeMap<String, String>,
+    /// These replace the base's and the workloads' of the same names.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub variables: BTreeMap<String, String>,
 }
 
 /// In file names, counts and settings, `{axis}` stands for that axis's value in the cell.
@@ -120,6 +123,66 @@ pub struct WorkloadSpec {
     /// The base loads the data, and the other variants get copies of its files.
     #[serde(skip_serializing_if = "is_unset")]
     pub share_data: bool,
+    /// A command line for `sh`, measured in ms unless there are `metrics`.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub command: Option<String>,
+    /// For each of a command's `metrics`, a regular expression whose one group finds it in the output.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub patterns: IndexMap<String, String>,
+    /// The node does not run during the command.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub stopped: bool,
+    /// Untimed scripts that write WAL, whose replay after a crash is timed.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub recovery: List<String>,
+    /// Times one autovacuum worker's pass over what the setup left.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub autovacuum_pass: bool,
+    /// Untimed scripts that run while `wait_for` is held back. Its catching up is timed.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub backlog: List<String>,
+    /// Further nodes, by name.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub nodes: IndexMap<String, NodeSpec>,
+    /// The node that the clients use, by default the primary.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub clients_on: Option<String>,
+    /// The time runs until this standby or subscriber has caught up.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub wait_for: Option<String>,
+    /// Each transaction has a connection of its own.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub connect: Option<Value>,
+    /// Transactions a second, of all clients together.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub rate: Option<Value>,
+    /// A length of time, beyond which a transaction is late.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub latency_limit: Option<String>,
+    /// The metrics that get the tables and decide when to stop.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub primary: List<String>,
+}
+
+/// A node beside the primary, of the same build.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NodeSpec {
+    pub role: Option<Role>,
+    pub setup: List<String>,
+    /// These replace the workload's of the same names.
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// A copy of the primary that replays its WAL as it streams.
+    Standby,
+    /// Without a setup, it gets the primary's schema and subscribes to all tables.
+    Subscriber,
+    Plain,
 }
 
 /// Earlier releases refuse keys that they do not know, so a newer key is written only when set.
@@ -143,10 +206,15 @@ pub enum FileKind {
     ClientScript,
     /// A client's script whose name may end in `@weight`.
     WeightedScript,
-    /// A psql script, unless its name ends in `.pgbench`.
+    /// A psql script, unless its name ends in `.pgbench` or `.sh`.
     UntimedScript,
     /// It is copied byte for byte.
     Data,
+}
+
+/// Whether an untimed script is for `sh`.
+pub fn is_shell_script(name: &str) -> bool {
+    name.ends_with(".sh")
 }
 
 /// A line here has a key's files read, checked, stored in the plan and unpacked from it.
@@ -163,6 +231,11 @@ pub const FILE_KEYS: &[FileKey] = &[
     }),
     FileKey::new("background.script", FileKind::ClientScript, |it| {
         it.background.iter_mut().flat_map(|group| &mut group.script).collect()
+    }),
+    FileKey::new("recovery", FileKind::UntimedScript, |it| it.recovery.0.iter_mut().collect()),
+    FileKey::new("backlog", FileKind::UntimedScript, |it| it.backlog.0.iter_mut().collect()),
+    FileKey::new("nodes.setup", FileKind::UntimedScript, |it| {
+        it.nodes.values_mut().flat_map(|node| &mut node.setup.0).collect()
     }),
     FileKey::new("files", FileKind::Data, |it| it.files.0.iter_mut().collect()),
 ];
@@ -296,4 +369,5 @@ pub enum Better {
 keywords!(Mode { Auto = "auto", Paired = "paired", Isolated = "isolated" });
 keywords!(Layouts { Shuffled = "shuffled", Fixed = "fixed" });
 keywords!(Protocol { Simple = "simple", Extended = "extended", Prepared = "prepared" });
+keywords!(Role { Standby = "standby", Subscriber = "subscriber", Plain = "plain" });
 keywords!(Better { Higher = "higher", Lower = "lower" });

@@ -1,17 +1,14 @@
 //! A workload with its files, and what it means for one cell.
 
 use crate::blob::{Blob, Files};
-use crate::design::{Better, Metric};
-use crate::spec::{FileKind, MetricSpec, Protocol, WorkloadSpec};
+use crate::plan::Variant;
+use crate::spec::{FileKind, Protocol, Settings, WorkloadSpec};
 use crate::value::{Axes, Value};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-pub const TPS: &str = "tps";
-pub const MILLISECONDS: &str = "ms";
-pub const LATENCY_MEAN: &str = "latency";
-pub const LATENCY_P50: &str = "p50";
-pub const LATENCY_P99: &str = "p99";
+pub use crate::metrics::{LATENCY_MEAN, LATENCY_P50, LATENCY_P99, MILLISECONDS, TPS};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workload {
@@ -29,6 +26,14 @@ pub enum Timed<File> {
     Scripts(Vec<(File, u32)>),
     Statement(File),
     Query(File),
+    /// A command line for `sh`.
+    Command(String),
+    /// The replay, after a crash, of the WAL that these untimed scripts wrote.
+    Recovery(Vec<File>),
+    /// One autovacuum worker's pass over what the setup left.
+    AutovacuumPass,
+    /// A node's catching up with these untimed scripts, which ran while it was held back.
+    Backlog(Vec<File>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +66,7 @@ impl CellWork {
     /// Every script that it names; data files are not among them.
     pub fn scripts(&self) -> impl Iterator<Item = &String> {
         let untimed = self.setup.iter().chain(&self.reset).chain(&self.after_open);
+        let untimed = untimed.chain(self.timed.replayed());
         let background = self.background.iter().map(|group| &group.script);
         self.timed.weighted().into_iter().map(|(name, _)| name).chain(untimed).chain(background)
     }
@@ -71,12 +77,24 @@ impl CellWork {
 }
 
 impl<File> Timed<File> {
+    /// The clients' scripts.
     pub fn weighted(&self) -> Vec<(&File, u32)> {
         match self {
             Self::Scripts(scripts) => {
                 scripts.iter().map(|(file, weight)| (file, *weight)).collect()
             }
             Self::Statement(file) | Self::Query(file) => vec![(file, 1)],
+            Self::Command(_) | Self::Recovery(_) | Self::AutovacuumPass | Self::Backlog(_) => {
+                Vec::new()
+            }
+        }
+    }
+
+    /// The untimed scripts that write the WAL whose replay is timed.
+    pub fn replayed(&self) -> &[File] {
+        match self {
+            Self::Recovery(files) | Self::Backlog(files) => files,
+            _ => &[],
         }
     }
 }
@@ -86,26 +104,15 @@ impl Workload {
         self.files.get(name).ok_or_else(|| format!("workload {} has no file {name}", self.name))
     }
 
-    pub fn metrics(&self) -> Vec<Metric> {
-        let metric = |name: &str, unit: &str, better, primary| Metric {
-            name: name.into(),
-            unit: unit.into(),
-            better,
-            primary,
-        };
-        if self.spec.query.is_some() {
-            let own = self.spec.metrics.iter().map(|(name, spec)| match spec {
-                MetricSpec::Direction(better) => metric(name, name, *better, true),
-                MetricSpec::WithUnit { better, unit } => metric(name, unit, *better, true),
-            });
-            own.collect()
-        } else if self.spec.statement.is_some() {
-            vec![metric(MILLISECONDS, "ms", Better::Lower, true)]
-        } else {
-            let latencies = [LATENCY_MEAN, LATENCY_P50, LATENCY_P99]
-                .map(|name| metric(name, "ms", Better::Lower, false));
-            [metric(TPS, "tps", Better::Higher, true)].into_iter().chain(latencies).collect()
+    /// With the variant's variables in place of its own.
+    pub fn for_variant(&self, variant: &Variant) -> Cow<'_, Self> {
+        let mut workload = Cow::Borrowed(self);
+        for (name, value) in &variant.variables {
+            if self.spec.variables.get(name) != Some(value) {
+                workload.to_mut().spec.variables.insert(name.clone(), value.clone());
+            }
         }
+        workload
     }
 
     /// The product of the axes, the last varying fastest, less the excluded cells.
@@ -154,10 +161,47 @@ impl Workload {
         self.spec.variables.clone().into_iter().chain(axes).collect()
     }
 
+    /// One whose value is only an empty variable is left out, since that variant may not have it.
+    pub(crate) fn settings(&self, axes: &Axes, written: &Settings) -> BTreeMap<String, String> {
+        let filled = written.iter().filter_map(|(name, value)| {
+            let written = value.to_string();
+            let value = self.fill(axes, &written);
+            (written.is_empty() || !value.is_empty()).then(|| (name.clone(), value))
+        });
+        filled.collect()
+    }
+
+    pub(crate) fn fill_all(&self, axes: &Axes, names: &[String]) -> Vec<String> {
+        names.iter().map(|name| self.fill(axes, name)).collect()
+    }
+
+    fn timed(&self, axes: &Axes) -> Result<Timed<String>, String> {
+        let spec = &self.spec;
+        let fill = |text: &String| self.fill(axes, text);
+        let files = |names| Some(self.fill_all(axes, names)).filter(|names| !names.is_empty());
+        let scripts = spec.script.iter().chain(spec.scripts.iter());
+        let scripts: Vec<_> = scripts.map(|name| split_weight(&fill(name))).collect();
+        let given = [
+            (!scripts.is_empty()).then_some(Timed::Scripts(scripts)),
+            spec.statement.as_ref().map(fill).map(Timed::Statement),
+            spec.query.as_ref().map(fill).map(Timed::Query),
+            spec.command.as_ref().map(fill).map(Timed::Command),
+            files(&spec.recovery).map(Timed::Recovery),
+            files(&spec.backlog).map(Timed::Backlog),
+            spec.autovacuum_pass.then_some(Timed::AutovacuumPass),
+        ];
+        let mut given = given.into_iter().flatten();
+        given.next().filter(|_| given.next().is_none()).ok_or_else(|| {
+            "give exactly one of `use`, `script`, `scripts`, `statement` and `query`, or else one of \
+             `command`, `recovery`, `backlog` and `autovacuum_pass`"
+                .into()
+        })
+    }
+
     pub fn work(&self, axes: &Axes) -> Result<CellWork, String> {
         let spec = &self.spec;
         let fill = |text: &String| self.fill(axes, text);
-        let fill_all = |names: &[String]| names.iter().map(fill).collect();
+        let fill_all = |names: &[String]| self.fill_all(axes, names);
         let count = |key: &str, value: &Value, least: usize| {
             let text = fill(&value.to_string());
             let number = text.parse().ok().filter(|number| *number >= least);
@@ -168,29 +212,22 @@ impl Workload {
         let positive =
             |key: &str, value: Option<&Value>| value.map(|value| count(key, value, 1)).transpose();
 
-        let scripts: Vec<_> = spec
-            .script
-            .iter()
-            .chain(spec.scripts.iter())
-            .map(|name| split_weight(&fill(name)))
-            .collect();
-        let timed = match (scripts.is_empty(), &spec.statement, &spec.query) {
-            (false, None, None) => Timed::Scripts(scripts),
-            (true, Some(statement), None) => Timed::Statement(fill(statement)),
-            (true, None, Some(query)) => Timed::Query(fill(query)),
-            _ => {
+        let timed = self.timed(axes)?;
+        let clients = match timed {
+            // A command starts its own clients, so that an axis of this name is like any other.
+            Timed::Command(_) => None,
+            _ => positive("clients", spec.clients.as_ref().or(axes.get("clients")))?,
+        };
+        let clients = clients.unwrap_or(1);
+        match timed {
+            _ if clients == 1 => {}
+            Timed::Scripts(_) => {}
+            Timed::Statement(_) | Timed::Query(_) => {
                 return Err(
-                    "give exactly one of `use`, `script`, `scripts`, `statement` and `query`"
-                        .into(),
+                    "a `statement` or `query` runs on one client; use `script` for several".into(),
                 );
             }
-        };
-        let clients =
-            positive("clients", spec.clients.as_ref().or(axes.get("clients")))?.unwrap_or(1);
-        if clients > 1 && !matches!(timed, Timed::Scripts(_)) {
-            return Err(
-                "a `statement` or `query` runs on one client; use `script` for several".into()
-            );
+            _ => return Err("`clients` is for a `script`, and there is none; remove it".into()),
         }
         let background = spec.background.iter().map(|group| {
             let (script, holds) = match (&group.hold, &group.script) {
@@ -221,11 +258,7 @@ impl Workload {
             after_open: fill_all(&spec.after_open),
             data_files: fill_all(&spec.files),
             background: background.collect::<Result<_, _>>()?,
-            settings: spec
-                .settings
-                .iter()
-                .map(|(name, value)| (name.clone(), fill(&value.to_string())))
-                .collect(),
+            settings: self.settings(axes, &spec.settings),
             clients,
             threads: positive("threads", spec.threads.as_ref())?,
             protocol: protocol

@@ -50,5 +50,6 @@ pub fn connect<'a>(
             Box::new(pgbench::Pgbench::new(environment, job, Some(load), seed))
         }
         Timed::Scripts(_) => Box::new(driver::Driver::connect(job, load, instances)),
+        _ => unreachable!("a job with no client's script is refused"),
     }
 }

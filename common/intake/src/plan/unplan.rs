@@ -86,6 +86,7 @@ fn variant_spec(variant: &Variant, base: &Variant, files: &mut Files) -> Variant
         cflags: variant.cflags.clone().filter(|_| variant.cflags != base.cflags),
         settings: changed(&variant.settings, &base.settings),
         env: changed(&variant.env, &base.env),
+        variables: variant.variables.clone(),
     }
 }
 

@@ -126,6 +126,7 @@ fn inherit(base: &Variant, name: String, written: &VariantSpec) -> Variant {
     variant.cflags = written.cflags.clone().or(variant.cflags);
     variant.settings.extend(lowercased(&written.settings));
     variant.env.extend(written.env.clone());
+    variant.variables = written.variables.clone();
     variant
 }
 
