@@ -9,7 +9,7 @@ use std::path::Path;
 
 pub fn source(
     word: &str,
-    has_branches: bool,
+    branches: &[String],
     flag_path: &dyn Fn(&str) -> String,
 ) -> Result<BaseSpec> {
     let address =
@@ -35,7 +35,7 @@ pub fn source(
             base.tarball = address(word)
         }
         None if is_remote(word)
-            || (path.is_dir() && has_branches)
+            || (path.is_dir() && !branches.is_empty())
             || path.join("objects").is_dir() =>
         {
             base.git = address(word)

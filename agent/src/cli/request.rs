@@ -1,6 +1,7 @@
 //! From a spec file, flags or both to a plan.
 
 use super::disk::{self, Disk};
+use super::terminal::say;
 use crate::os::fault::bad_input;
 use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
@@ -40,6 +41,9 @@ pub struct Request {
     /// An axis's values, as in rows=10,1000; repeatable
     #[arg(long, value_name = "AXIS=VALUES", help_heading = "What to compare")]
     axis: Vec<String>,
+    /// A variable for the scripts, as pgbench's -D gives one; repeatable
+    #[arg(short = 'D', long, value_name = "NAME=VALUE", value_parser = definition, help_heading = "What to compare")]
+    define: Vec<(String, String)>,
     /// The report's title
     #[arg(long, help_heading = "What to compare")]
     title: Option<String>,
@@ -106,6 +110,7 @@ impl Request {
             .map(|bytes| intake::spec::parse(&name, bytes))
             .transpose()?
             .unwrap_or_default();
+        let spec_notes = bytes.as_ref().map(|bytes| intake::spec::notes(&name, bytes));
         let text = bytes.map(|bytes| intake::text::decode(&name, &bytes)).transpose()?;
 
         let here = std::env::current_dir()?;
@@ -118,13 +123,17 @@ impl Request {
             |path: &str| folder.map_or(path.to_owned(), |_| here.join(path).display().to_string());
         let selection = self.merge_into(&mut spec, &flag_path)?;
         let origin = folder.map_or(here.clone(), |folder| here.join(folder));
-        let plan =
-            intake::plan(&spec, &Disk(origin.clone()), &selection).map_err(
-                |error| match &text {
+        let (plan, script_notes) =
+            intake::plan_with_notes(&spec, &Disk(origin.clone()), &selection).map_err(|error| {
+                match &text {
                     Some(text) => intake::spec::locate(error, &name, text),
                     None => error,
-                },
-            )?;
+                }
+            })?;
+        let axis_notes = self.axis.iter().filter_map(|flag| intake::spec::axis_note(flag));
+        for note in spec_notes.into_iter().flatten().chain(axis_notes).chain(script_notes) {
+            say(&format!("note: {note}"));
+        }
         Ok(Planned { spec, text, plan, origin })
     }
 
@@ -145,7 +154,7 @@ impl Request {
 
     fn merge_into(&self, spec: &mut Spec, flag_path: &dyn Fn(&str) -> String) -> Result<Selection> {
         if let Some(base) = &self.base {
-            let BaseSpec { patches, configure, cflags, settings, env, .. } =
+            let BaseSpec { patches, configure, cflags, settings, env, variables, .. } =
                 std::mem::take(&mut spec.base);
             spec.base = BaseSpec {
                 patches,
@@ -153,7 +162,8 @@ impl Request {
                 cflags,
                 settings,
                 env,
-                ..super::base::source(base, !self.branch.is_empty(), flag_path)?
+                variables,
+                ..super::base::source(base, &self.branch, flag_path)?
             };
         }
         let patched = (!self.patch.is_empty()).then(|| {
@@ -185,6 +195,8 @@ impl Request {
                 spec.workloads.push(workload);
             }
         }
+        let own = spec.workloads.iter_mut().map(|workload| &mut workload.variables);
+        own.chain([&mut spec.base.variables]).for_each(|it| it.extend(self.define.clone()));
         spec.title = self.title.clone().or(spec.title.take());
         spec.thread = self.thread.clone().map(Value::Text).or(spec.thread.take());
         self.merge_measure(spec);
@@ -219,6 +231,11 @@ impl Request {
             }
         }
     }
+}
+
+fn definition(flag: &str) -> Result<(String, String), String> {
+    let (name, value) = flag.split_once('=').ok_or("write it like width=10")?;
+    Ok((name.trim().into(), value.into()))
 }
 
 /// A script that names pgbench's tables gets them, with their size as an axis.

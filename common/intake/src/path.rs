@@ -12,6 +12,25 @@ pub fn tidy(path: &str) -> String {
     format!("{root}{}", parts.join("/"))
 }
 
+/// `path` as seen from the folder of `file`, with each `..` resolved that can be.
+pub fn beside(file: &str, path: &str) -> String {
+    let folder = &file[..file.rfind('/').map_or(0, |at| at + 1)];
+    let joined = tidy(&format!("{folder}{path}"));
+    let mut parts = Vec::new();
+    for part in joined.split('/') {
+        if part == ".." && parts.last().is_some_and(|last| !matches!(*last, "" | ".." | "~")) {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
+pub fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '~']) || path.get(1..3) == Some(":/")
+}
+
 pub fn is_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..")
         && name.len() <= NAME_BYTES

@@ -49,7 +49,7 @@ pub(crate) fn utf16(bytes: &[u8]) -> Option<Result<String, Error>> {
     }))
 }
 
-fn eight_bit(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+pub(crate) fn eight_bit(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     match str::from_utf8(bytes) {
         Ok(text) => Ok(text.into()),
         // Reading it as Windows-1252 would garble the characters that are UTF-8.

@@ -1,10 +1,12 @@
 //! Reading the files that a workload's cells name, and storing them under safe names.
 
+use super::includes::ScriptReader;
 use crate::file_names::{self, FileName};
 use crate::spec::set_keys;
-use crate::{Entry, Error, Reader, path, script, suggest, text, validate};
+use crate::{Entry, Error, Reader, path, suggest, text, validate};
 use patchbench_model::spec::{FILE_KEYS, FileKind, WorkloadSpec};
 use patchbench_model::{Blob, Files, Workload, limits};
+use std::collections::BTreeSet;
 
 const BUILD_PRODUCTS: [&str; 6] = [".o", ".so", ".bc", ".dylib", ".a", "~"];
 const BUILD_FOLDERS: [&str; 4] = ["results", "tmp_check", "log", "target"];
@@ -14,11 +16,13 @@ pub struct Collector<'a> {
     reader: &'a dyn Reader,
     stored: Files,
     bytes: usize,
+    /// What the user should know about how the scripts were read.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(reader: &'a dyn Reader) -> Self {
-        Self { reader, stored: Files::new(), bytes: 0 }
+        Self { reader, stored: Files::new(), bytes: 0, notes: Vec::new() }
     }
 
     /// The keys that `written` sets name the user's files, and the others the built-in's.
@@ -32,7 +36,7 @@ impl<'a> Collector<'a> {
         for key in FILE_KEYS {
             (key.names)(&mut workload.spec).into_iter().for_each(|name| *name = path::tidy(name));
         }
-        let (own, inherited): (Vec<_>, Vec<_>) = file_names::all(workload)?
+        let (mut own, inherited): (Vec<_>, Vec<_>) = file_names::all(workload)?
             .into_iter()
             .partition(|name| own_keys.contains_key(name.key.outermost()));
         let Workload { spec, files, .. } = workload;
@@ -51,16 +55,32 @@ impl<'a> Collector<'a> {
                 builtin.into_iter().filter(|(name, _)| name.starts_with(&format!("{folder}/"))),
             );
         }
+        // Data files come first, since scripts name them by their stored names.
+        own.sort_by_key(|name| name.key.kind != FileKind::Data);
+        let mut scripts = ScriptReader {
+            collector: self,
+            files,
+            listed: Default::default(),
+            found: Default::default(),
+        };
         for FileName { key, index, template, files: names } in own {
             let outside = outside(&template);
             let mut read = Files::new();
             for name in names {
-                let content =
-                    self.file(&name, key.kind).map_err(|error| error.at_key(key.outermost()))?;
+                let content = match key.kind {
+                    FileKind::Data => scripts.collector.read_file(&name).map(Blob),
+                    kind => scripts.read(&name, kind),
+                };
+                let content = content.map_err(|error| error.at_key(key.outermost()))?;
                 read.insert(name.strip_prefix(outside).unwrap_or(&name).to_owned(), content);
             }
-            *(key.names)(spec)[index] = self.store(read, files) + &template[outside.len()..];
+            let names = Vec::from_iter(read.keys().filter(|_| key.kind == FileKind::Data).cloned());
+            let folder = scripts.collector.store(read, scripts.files);
+            scripts.listed.extend(names.iter().map(|name| format!("{folder}{name}")));
+            *(key.names)(spec)[index] = folder + &template[outside.len()..];
         }
+        let found: BTreeSet<_> = scripts.found.into_values().collect();
+        spec.files.0.extend(found.difference(&scripts.listed).cloned());
         if let Some(folder) = &written.extension {
             let tidy = path::tidy(folder);
             let name = Some(&tidy[outside(&tidy).len()..]).filter(|name| path::is_inside(name));
@@ -72,7 +92,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Returns the folder, if any, that keeps these apart from other files of the same names.
-    fn store(&mut self, read: Files, files: &mut Files) -> String {
+    pub fn store(&mut self, read: Files, files: &mut Files) -> String {
         let is_free = |folder: &String| {
             read.iter().all(|(name, content)| {
                 let name = format!("{folder}{name}");
@@ -95,13 +115,23 @@ impl<'a> Collector<'a> {
         validate::check_total_size(self.bytes)
     }
 
-    fn file(&mut self, name: &str, kind: FileKind) -> Result<Blob, Error> {
-        let Entry::File(bytes) = self.reader.read(name).map_err(Error::new)? else {
-            return Err(Error::new(format!("`{name}` is a folder; name each file")));
-        };
+    pub fn read_file(&mut self, name: &str) -> Result<Vec<u8>, Error> {
+        let bytes = self.try_file(name).map_err(Error::new)?;
+        self.admit(name, bytes)
+    }
+
+    pub fn try_file(&self, name: &str) -> Result<Vec<u8>, String> {
+        match self.reader.read(name)? {
+            Entry::File(bytes) => Ok(bytes),
+            Entry::Folder(_) => Err(format!("`{name}` is a folder; name each file")),
+        }
+    }
+
+    /// Counts a file against the limits.
+    pub fn admit(&mut self, name: &str, bytes: Vec<u8>) -> Result<Vec<u8>, Error> {
         text::check_size(name, &bytes, limits::UPLOAD_BYTES)?;
         self.count(bytes.len())?;
-        Ok(Blob(if kind == FileKind::Data { bytes } else { script::clean(name, &bytes)?.into() }))
+        Ok(bytes)
     }
 
     fn extension(&mut self, folder: &str, stored_as: &str) -> Result<Files, Error> {
@@ -126,10 +156,9 @@ impl<'a> Collector<'a> {
 }
 
 /// The start of a path that leads out of the spec's folder, and so cannot be stored.
-fn outside(template: &str) -> &str {
+pub fn outside(template: &str) -> &str {
     let constant = template.split('{').next().unwrap_or("");
-    let is_absolute = template.starts_with(['/', '~']) || template.get(1..3) == Some(":/");
-    let end = match is_absolute {
+    let end = match path::is_absolute(template) {
         true => constant.rfind('/').map(|at| at + 1),
         false => constant.rfind("../").map(|at| at + 3),
     };

@@ -1,9 +1,11 @@
 //! From a spec and its files to a self-contained plan, and back.
 
 mod files;
+mod includes;
 mod source;
 mod thread;
 mod unplan;
+mod variables;
 mod variants;
 mod workloads;
 
@@ -21,11 +23,20 @@ pub struct Selection {
     pub variants: Vec<String>,
     /// Keeps the spec's workloads of each name, or else adds the built-in.
     pub workloads: Vec<String>,
-    /// Replaces an axis's values in every workload that has it.
+    /// Replaces an axis's values in every workload that has it, and adds it to those that use it.
     pub axes: Vec<(String, Vec<Value>)>,
 }
 
 pub fn plan(spec: &Spec, reader: &dyn Reader, selection: &Selection) -> Result<Plan, Error> {
+    plan_with_notes(spec, reader, selection).map(|(plan, _)| plan)
+}
+
+/// Also gives what the user should be told about how the scripts were read, each with its place.
+pub fn plan_with_notes(
+    spec: &Spec,
+    reader: &dyn Reader,
+    selection: &Selection,
+) -> Result<(Plan, Vec<String>), Error> {
     let source = source::source(spec)?;
     let measure = measure(&spec.measure)?;
     validate::queue(&spec.queue)?;
@@ -34,7 +45,7 @@ pub fn plan(spec: &Spec, reader: &dyn Reader, selection: &Selection) -> Result<P
     let name_base_by_version = base_name.is_none();
     let base_name = base_name.unwrap_or_else(|| Plan::UNNAMED_BASE.to_owned());
     let variants = variants::variants(spec, &source, base_name, reader, &selection.variants)?;
-    let workloads = workloads::workloads(spec, reader, selection)?;
+    let (workloads, notes) = workloads::workloads(spec, reader, selection)?;
     let title = spec.title.as_deref().filter(|title| !title.trim().is_empty());
     let plan = Plan {
         title: match title {
@@ -50,7 +61,7 @@ pub fn plan(spec: &Spec, reader: &dyn Reader, selection: &Selection) -> Result<P
         evidence: spec.evidence.clone(),
     };
     validate::validate(&plan)?;
-    Ok(plan)
+    Ok((plan, notes))
 }
 
 fn default_title(variants: &[Variant], workloads: &[Workload]) -> String {

@@ -143,7 +143,7 @@ fn as_builtin(workload: &Workload) -> Option<(WorkloadSpec, Files)> {
 
     let written = workloads::from_keys(keys).ok()?;
     let trial = Spec { workloads: vec![written.clone()], ..Spec::default() };
-    let again = workloads::workloads(&trial, &files, &Selection::default()).ok()?;
+    let (again, _) = workloads::workloads(&trial, &files, &Selection::default()).ok()?;
     (again.first() == Some(workload)).then_some((written, files))
 }
 

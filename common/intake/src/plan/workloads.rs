@@ -1,7 +1,7 @@
 //! The spec's workloads, with built-ins merged in and the command line's choices applied.
 
 use super::files::Collector;
-use super::{Selection, lowercased};
+use super::{Selection, lowercased, variables};
 use crate::spec::set_keys;
 use crate::{Error, Reader, suggest, validate};
 use patchbench_model::spec::{InitSpec, WorkloadSpec};
@@ -13,11 +13,12 @@ use std::collections::BTreeSet;
 /// The keys that say what is timed. Giving one replaces all of a built-in's.
 const TIMED_KEYS: [&str; 4] = ["script", "scripts", "statement", "query"];
 
+/// Returns them with the notes on their scripts.
 pub fn workloads(
     spec: &Spec,
     reader: &dyn Reader,
     selection: &Selection,
-) -> Result<Vec<Workload>, Error> {
+) -> Result<(Vec<Workload>, Vec<String>), Error> {
     let mut drafts = Vec::new();
     for (key, written) in select(spec, &selection.workloads)? {
         let mut workload = merge(&written).map_err(|error| under(&key, error))?;
@@ -27,14 +28,8 @@ pub fn workloads(
         drafts.push((key, written, workload));
     }
     for (axis, values) in &selection.axes {
-        let mut is_known = false;
         for (_, _, workload) in &mut drafts {
-            is_known |= set_axis(&mut workload.spec, axis, values);
-        }
-        if !is_known {
-            let axes = drafts.iter().flat_map(|(_, _, workload)| workload.spec.axes.keys());
-            let axes: BTreeSet<_> = axes.map(String::as_str).collect();
-            return Err(Error::new(suggest::unknown("axis", axis, axes)));
+            set_axis(&mut workload.spec, axis, values);
         }
     }
     validate::check_cell_count(drafts.iter().map(|(_, _, workload)| workload))?;
@@ -43,12 +38,40 @@ pub fn workloads(
     for (key, written, mut workload) in drafts {
         validate::workload_spec(&workload, &workloads)
             .and_then(|()| collector.collect(&mut workload, &written))
+            .and_then(|()| add_axes_that_scripts_read(&mut workload, selection))
             .and_then(|()| check_axes_matter(&workload))
             .and_then(|()| validate::workload_files(&workload))
             .map_err(|error| under(&key, error))?;
         workloads.push(workload);
     }
-    Ok(workloads)
+    check_axes_were_taken(&workloads, selection)?;
+    let mut seen = BTreeSet::new();
+    collector.notes.retain(|note| seen.insert(note.clone()));
+    Ok((workloads, collector.notes))
+}
+
+fn add_axes_that_scripts_read(workload: &mut Workload, selection: &Selection) -> Result<(), Error> {
+    for (axis, values) in &selection.axes {
+        if variables::is_read(workload, axis) {
+            workload.spec.axes.insert(axis.clone(), List(values.clone()));
+        }
+    }
+    validate::check_cell_count([&*workload].into_iter()).map_err(|error| error.at_key("axes"))
+}
+
+fn check_axes_were_taken(workloads: &[Workload], selection: &Selection) -> Result<(), Error> {
+    let axes: BTreeSet<_> = workloads.iter().flat_map(|it| it.spec.axes.keys().cloned()).collect();
+    let Some((axis, _)) = selection.axes.iter().find(|(axis, _)| !axes.contains(axis)) else {
+        return Ok(());
+    };
+    let mut files = workloads.iter().flat_map(|workload| &workload.files);
+    if let Some((name, _)) = files.find(|(_, file)| variables::is_mentioned(&file.text(), axis)) {
+        return Err(Error::new(format!(
+            "{name} sets :{axis} itself, so an axis would change nothing; remove that line"
+        )));
+    }
+    let known: BTreeSet<_> = workloads.iter().flat_map(variables::undefined).chain(axes).collect();
+    Err(Error::new(suggest::unknown("axis", axis, known.iter().map(String::as_str))))
 }
 
 /// A workload that only the command line names has no key in the spec.
@@ -151,13 +174,19 @@ fn fixed_axes(spec: &WorkloadSpec) -> Vec<(&'static str, Value)> {
     set.filter(|(_, value)| !value.to_string().contains('{')).collect()
 }
 
-/// Returns whether the workload has that axis or can take it.
-fn set_axis(spec: &mut WorkloadSpec, axis: &str, values: &[Value]) -> bool {
+/// Does nothing unless the workload's keys have that axis or a use for it.
+fn set_axis(spec: &mut WorkloadSpec, axis: &str, values: &[Value]) {
     let is_fixed = fixed_axes(spec).iter().any(|(fixed, _)| *fixed == axis);
     let takes_clients =
         (spec.script.is_some() || !spec.scripts.is_empty()) && (spec.clients.is_none() || is_fixed);
-    if !(spec.axes.contains_key(axis) || (axis == "clients" && takes_clients)) {
-        return false;
+    let is_in_keys = || Json::Object(set_keys(spec)).to_string().contains(&format!("{{{axis}}}"));
+    let takes_it = match axis {
+        "clients" => takes_clients,
+        "scale" if is_fixed => true,
+        _ => spec.variables.contains_key(axis) || is_in_keys(),
+    };
+    if !(spec.axes.contains_key(axis) || takes_it) {
+        return;
     }
     match axis {
         "clients" if is_fixed => spec.clients = None,
@@ -165,8 +194,8 @@ fn set_axis(spec: &mut WorkloadSpec, axis: &str, values: &[Value]) -> bool {
         "scale" if is_fixed => spec.init = Some(InitSpec { scale: Value::Text("{scale}".into()) }),
         _ => {}
     }
+    spec.variables.remove(axis);
     spec.axes.insert(axis.to_owned(), List(values.to_vec()));
-    true
 }
 
 /// Refuses an axis whose cells would be labelled with something that was never varied.
@@ -174,18 +203,11 @@ fn check_axes_matter(workload: &Workload) -> Result<(), Error> {
     let spec = &workload.spec;
     let keys = Json::Object(set_keys(spec)).to_string();
     let builtin = spec.builtin.as_deref().and_then(builtin::get);
-    let undefined = undefined_variables(workload);
+    let undefined = variables::undefined(workload);
     for axis in spec.axes.keys() {
-        let is_in_script = |script: &str| {
-            script.match_indices(axis.as_str()).any(|(at, _)| {
-                let continues = |c: char| c.is_alphanumeric() || c == '_';
-                script[..at].trim_end_matches(['\'', '"']).ends_with(':')
-                    && !script[at + axis.len()..].starts_with(continues)
-            })
-        };
         let is_used = || {
             keys.contains(&format!("{{{axis}}}"))
-                || workload.files.values().any(|file| is_in_script(&file.text()))
+                || workload.files.values().any(|file| variables::is_mentioned(&file.text(), axis))
         };
         let message = if fixed_axes(spec).iter().any(|(fixed, _)| fixed == axis) {
             format!("`{axis}` is both an axis and a constant; write \"{{{axis}}}\" as its value")
@@ -209,19 +231,4 @@ fn check_axes_matter(workload: &Workload) -> Result<(), Error> {
         return Err(Error::new(message).at_key(format!("axes.{axis}")));
     }
     Ok(())
-}
-
-/// The scripts' `:names` that no axis has and that stand nowhere else, so that no `\set` or `\gset` can define them.
-fn undefined_variables(workload: &Workload) -> Vec<String> {
-    const AUTOMATIC: [&str; 4] = ["scale", "client_id", "default_seed", "random_seed"];
-    let spec = &workload.spec;
-    let scripts = workload.files.iter().filter(|(name, _)| !spec.files.contains(name));
-    let texts: Vec<_> = scripts.map(|(_, file)| file.text()).collect();
-    let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
-    let words: BTreeSet<_> = texts.iter().flat_map(|text| text.split(|c| !is_in_word(c))).collect();
-    let names = words.iter().filter_map(|word| word.strip_prefix(':')?.split(':').next());
-    let is_defined = |name: &&str| {
-        words.contains(name) || AUTOMATIC.contains(name) || spec.axes.contains_key(*name)
-    };
-    names.filter(|name| name.len() > 2 && !is_defined(name)).map(str::to_owned).collect()
 }

@@ -1,10 +1,12 @@
 //! `bench.toml`, read as people write it.
 
 mod node;
+mod notes;
 mod repair;
 mod values;
 mod write;
 
+pub use notes::{axis_note, notes};
 pub use values::{axis, axis_values};
 pub(crate) use write::set_keys;
 pub use write::to_toml;

@@ -4,6 +4,9 @@ use crate::Error;
 use crate::text::plain_quote;
 use patchbench_model::{Value, limits};
 
+/// Before an axis's value, it keeps what follows as text, as in `text:5m`.
+pub const TEXT_PREFIX: &str = "text:";
+
 /// Reads a flag such as `rows=10,1k`.
 pub fn axis(flag: &str) -> Result<(String, Vec<Value>), Error> {
     let parts = flag.split_once('=').filter(|(name, _)| !name.trim().is_empty());
@@ -23,6 +26,8 @@ pub fn axis_values(text: &str) -> Result<Vec<Value>, Error> {
         let is_numeric = |word: &str| number(word).is_some() || is_digit_group(word);
         if let Some(text) = unquoted(item) {
             values.push(listed(text));
+        } else if item.starts_with(TEXT_PREFIX) {
+            values.push(listed(item));
         } else if item.is_empty() {
             return Err(Error::new("an axis has an empty value; list values like 10,1000"));
         } else if item.split_whitespace().all(is_numeric) {
@@ -71,6 +76,9 @@ fn unquoted(item: &str) -> Option<&str> {
 
 /// A quoted item of an axis's list: a whole number if it reads as one, and else as written.
 pub fn listed(text: &str) -> Value {
+    if let Some(text) = text.strip_prefix(TEXT_PREFIX) {
+        return Value::Text(text.to_owned());
+    }
     let is_plain_decimal = text.contains('.') && text.parse::<f64>().is_ok();
     match number(text) {
         Some(whole @ Value::Int(_)) if !is_plain_decimal => whole,

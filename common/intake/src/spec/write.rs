@@ -1,7 +1,9 @@
 //! A spec as the TOML that a person would write.
 
 use super::repair::quoted;
-use patchbench_model::Spec;
+use super::values::{TEXT_PREFIX, listed};
+use patchbench_model::spec::WorkloadSpec;
+use patchbench_model::{Spec, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
@@ -15,12 +17,29 @@ pub fn to_toml(spec: &Spec) -> String {
         tables.push(format!("[variants.{}]\n{}", key(name), lines(variant)));
     }
     for workload in &spec.workloads {
-        tables.push(format!("[[workloads]]\n{}", lines(workload)));
+        tables.push(format!("[[workloads]]\n{}", lines(&with_text_marked(workload))));
     }
     tables.extend(optional("[measure]\n", lines(&spec.measure)));
     tables.extend(optional("[evidence]\n", lines(&spec.evidence)));
     tables.extend(optional("[queue]\n", lines(&spec.queue)));
     tables.join("\n")
+}
+
+/// Marks each text among the axes' values that would be read back as something else.
+fn with_text_marked(workload: &WorkloadSpec) -> WorkloadSpec {
+    let mut workload = workload.clone();
+    let lists = workload
+        .axes
+        .values_mut()
+        .chain(workload.exclude.iter_mut().flat_map(|it| it.values_mut()));
+    for value in lists.flat_map(|list| &mut list.0) {
+        if let Value::Text(text) = &*value
+            && listed(text) != *value
+        {
+            *value = Value::Text(format!("{TEXT_PREFIX}{text}"));
+        }
+    }
+    workload
 }
 
 fn keys(table: &impl Serialize) -> Map<String, Json> {
