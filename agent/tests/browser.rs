@@ -11,7 +11,7 @@ mod support;
 use chromium::Browser;
 use made_up::HOSTILE;
 use std::process::Stdio;
-use support::{Project, Running, Server, eventually, example_patch};
+use support::{A_RUN, Project, Running, Server, example_patch, within};
 
 const V1: &str = "v1-0001-merge-duplicate-resources.patch";
 const V3: &str = "v3-0001-merge-duplicate-resources.patch";
@@ -31,7 +31,7 @@ fn workload(name: &str) -> String {
 
 #[test]
 fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
-    let (server, project) = (Server::start(), Project::new());
+    let (server, project) = (Server::start(), Project::with_base());
     let browser = Browser::start(&server.url, true);
     sign_in(&browser, &server.token("reviewer", "user"));
 
@@ -57,7 +57,7 @@ fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
     work.env("PATCHBENCH_TOKEN", server.token("machine", "agent")).stderr(Stdio::null());
     let mut agent = Running::start(&mut work);
     browser.sees("#heading .badge", "running");
-    eventually("the run to end", || {
+    within(A_RUN, "the run to end", || {
         assert!(agent.0.try_wait().unwrap().is_none(), "the agent exited");
         (browser.evaluate("document.body.hasAttribute('data-live')") == false).then_some(())
     });

@@ -6,7 +6,7 @@ use patchbench_model::farm::{RunState, RunView};
 use patchbench_model::{Outcome, RunResult, Status};
 use rustix::process::Signal;
 use std::process::Stdio;
-use support::{Project, Ran, Running, Server, eventually, example_patch};
+use support::{A_RUN, Project, Ran, Running, Server, eventually, example_patch, within};
 
 const BRIEF: &str = "--base 18 --control --workload select-only --layouts fixed --duration 50ms";
 const RESOWNER: &str = "src/backend/utils/resowner/resowner.c";
@@ -25,7 +25,7 @@ impl Farm {
             user: server.token("reviewer", "user"),
             agent: server.token("bench", "agent"),
             server,
-            project: Project::new(),
+            project: Project::with_base(),
         }
     }
 
@@ -54,7 +54,7 @@ impl Farm {
     }
 
     fn until(&self, run: &str, what: &str, holds: impl Fn(&RunView) -> bool) -> RunView {
-        eventually(what, || {
+        within(A_RUN, what, || {
             let view = self.view(run);
             assert!(holds(&view) || !view.state.has_ended(), "it ended before {what}: {view:?}");
             holds(&view).then_some(view)
@@ -144,7 +144,7 @@ fn an_agent_measures_on_while_the_server_is_away() {
             RunResult::parse(&std::fs::read(desk.path().join("journal.json")).ok()?).ok()?;
         (journal.id.as_str() == run && journal.status == Status::Done).then_some(())
     };
-    eventually("the journal's end", || {
+    within(A_RUN, "the journal's end", || {
         std::fs::read_dir(support::cache().join("work-1")).unwrap().flatten().find_map(has_finished)
     });
     farm.server.serve(&[]);

@@ -13,7 +13,7 @@ const BRIEFLY: &str = "--workload subxact-loop --rounds 1 --duration 20ms";
 
 #[test]
 fn a_patched_build_is_measured_pushed_and_reported() {
-    let (project, server) = (Project::new(), Server::start());
+    let (project, server) = (Project::with_base().alone(), Server::start());
     let token = server.token("reviewer", "user");
     let arguments = format!(
         "run --base 18 --patch {} --workload copy --axis rows=1000 --axis clients=1 --rounds 8 --profile",
@@ -204,7 +204,7 @@ fn a_derived_build_equals_one_from_scratch() {
 
 #[test]
 fn a_killed_build_leaves_nothing_and_two_agents_share_the_next() {
-    let project = Project::new();
+    let project = Project::with_base();
     let unique = format!("{ARRAY_SIZE} /* {} */", project.path("").display());
     project.write("new.patch", replacing(RESOWNER, ARRAY_SIZE, &unique));
     let arguments = format!("run --base 18 --patch new.patch {BRIEFLY}");

@@ -6,6 +6,7 @@ use patchbench_model::Mode;
 
 const NO_INDEX: &str = "[variants.other]\nsettings = { enable_indexscan = 'off', enable_bitmapscan = 'off' }\n[measure]\nrounds = 1\nduration = '20ms'\n\
                         [[workloads]]\nname = 'mine'\nscript = 'q.sql'\nsetup = 'setup.sql'\n";
+const SPIN: &str = "while :; do :; done";
 const TABLE: &str = "CREATE TABLE t AS SELECT 2000 - i AS i, 0 AS j FROM generate_series(1, 2000) i;\nCREATE INDEX ON t (i);\nANALYZE t;";
 
 #[test]
@@ -76,14 +77,59 @@ fn autovacuum_in_a_trial_warns() {
 }
 
 #[test]
-fn other_load_warns() {
-    let project = Project::prebuilt(TWIN_ON_A_SCRIPT);
-    let _load = Running::start(project.command("sh").args(["-c", "while :; do :; done"]));
-    project
-        .write("q.sql", "SELECT pg_sleep(0.01);")
-        .run("run --duration 1s --format json")
-        .exits(0)
-        .prints("other-load");
+fn other_load_warns_and_the_run_s_own_does_not() {
+    let project = Project::prebuilt(TWIN_ON_A_SCRIPT).alone();
+    project.write("q.sql", "SELECT count(*) FROM generate_series(1, 10000);");
+    let warns = || {
+        let report = project.run("run --duration 1s --format json").exits(0).json();
+        warning_kinds(&report).contains(&"other-load")
+    };
+    assert!(!warns(), "the run took its own work for another's, or this host is busy");
+    let _load = Running::start(project.command("sh").args(["-c", SPIN]));
+    assert!(warns());
+}
+
+#[test]
+fn a_client_that_sets_the_pace_warns() {
+    let project = Project::prebuilt(TWIN_ON_A_SCRIPT).alone();
+    let warns = |script: &str| {
+        let report =
+            project.write("q.sql", script).run("run --mode paired --duration 200ms --format json");
+        warning_kinds(&report.exits(0).json()).contains(&"client-saturated")
+    };
+    assert!(warns(&format!(
+        "{}SELECT :a;",
+        "\\set a random_zipfian(1, 1000, 1.1)\n".repeat(20_000)
+    )));
+    assert!(!warns("SELECT pg_sleep(0.001);"));
+}
+
+#[test]
+fn a_node_that_works_between_its_turns_warns() {
+    let project = Project::prebuilt(&format!("{TWIN_ON_A_SCRIPT}after_open = 'start.sql'"));
+    project.write("q.sql", "SELECT pg_sleep(0.001);");
+    let warns = |program: &str| {
+        project.write("start.sql", format!("COPY (SELECT WHERE false) TO PROGRAM '{program} &';"));
+        let report = project.run("run --mode paired --rounds 1 --duration 300ms --format json");
+        warning_kinds(&report.exits(0).json()).contains(&"idle-server-worked")
+    };
+    assert!(warns(SPIN));
+    assert!(!warns("sleep 60"));
+}
+
+#[test]
+fn serialization_failures_warn_in_both_modes() {
+    let project = Project::prebuilt(&format!(
+        "{TWIN_ON_A_SCRIPT}setup = 'setup.sql'\naxes = {{ clients = [2] }}"
+    ));
+    project.write("setup.sql", "CREATE TABLE t AS SELECT 0 AS n;").write(
+        "q.sql",
+        "BEGIN ISOLATION LEVEL REPEATABLE READ;\nUPDATE t SET n = n + 1;\n\\sleep 2 ms\nCOMMIT;",
+    );
+    for mode in ["paired", "isolated"] {
+        let run = format!("run --mode {mode} --rounds 1 --duration 200ms --format json");
+        assert!(warning_kinds(&project.run(&run).exits(0).json()).contains(&"transactions-failed"));
+    }
 }
 
 #[test]
@@ -98,4 +144,25 @@ fn wal_and_log_lines_are_counted_and_heavy_writing_is_isolated() {
     assert_eq!(evidence.log_counts[r"LOG: +hit \d"], evidence.transactions);
     assert!((4e6..4.1e6).contains(&evidence.wal_bytes_per_transaction.unwrap()), "{evidence:?}");
     assert_eq!(result.trials[0].mode, Some(Mode::Isolated));
+}
+
+mod with_a_build {
+    use crate::support::{Project, example_patch};
+    use crate::warning_kinds;
+
+    #[test]
+    fn a_hunk_whose_context_has_changed_warns() {
+        let project = Project::new();
+        project.write("q.sql", "SELECT 1;");
+        let warns = |patch: &str| {
+            let run = "run --base 18 --patch fix.patch --workload q.sql --layouts fixed --rounds 1 --duration 1ms --format json";
+            warning_kinds(&project.write("fix.patch", patch).run(run).exits(0).json())
+                .contains(&"patch-fuzz")
+        };
+        // Both give the source of a patch that other tests build too.
+        let exact = std::fs::read_to_string(example_patch("dead-code.patch")).unwrap();
+        let (head, hunks) = exact.split_once("\n@@").unwrap();
+        assert!(warns(&format!("{head}\n@@{}", hunks.replacen("\n ", "\n stale", 1))));
+        assert!(!warns(&exact));
+    }
 }

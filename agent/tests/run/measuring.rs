@@ -18,7 +18,8 @@ fn modes(result: &RunResult) -> Vec<Mode> {
 #[test]
 fn both_modes_find_a_known_slowdown() {
     let project =
-        Project::prebuilt(&format!("{KNOWN_EFFECT}script = 'q.sql'\naxes = {{ clients = [2] }}"));
+        Project::prebuilt(&format!("{KNOWN_EFFECT}script = 'q.sql'\naxes = {{ clients = [2] }}"))
+            .alone();
     project.write("q.sql", NAP);
     for mode in [Mode::Paired, Mode::Isolated] {
         let report = project
@@ -51,7 +52,7 @@ fn several_clients_with_long_transactions_are_isolated() {
 
 #[test]
 fn a_clear_verdict_ends_the_run_before_its_budget() {
-    let project = Project::prebuilt(&format!("{KNOWN_EFFECT}statement = 'q.sql'"));
+    let project = Project::prebuilt(&format!("{KNOWN_EFFECT}statement = 'q.sql'")).alone();
     let report = project.write("q.sql", NAP).run("run --budget 24h --format json").exits(0).json();
     assert_eq!(
         (&report["tables"][0]["metric"], &report["tables"][0]["better"]),

@@ -1,16 +1,24 @@
 //! Drives the real programs as a user would.
 
 // Each test program uses its own part of this.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
-pub use patchbench_testkit::{Running, eventually};
+mod host;
+
+pub use host::cache;
+pub use patchbench_testkit::{Running, eventually, within};
 use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Once};
+use std::time::Duration;
 use tempfile::TempDir;
 
 pub const AGENT: &str = env!("CARGO_BIN_EXE_agent");
+
+/// How long to wait for a run that may derive a build. [`Project::with_base`] makes the base's first.
+pub const A_RUN: Duration = Duration::from_secs(300);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -18,11 +26,6 @@ pub fn repository() -> &'static Path {
 
 pub fn example_patch(name: &str) -> PathBuf {
     repository().join("examples/patches").join(name)
-}
-
-/// Shared by all tests and kept between test runs, so that PostgreSQL 18 is built once.
-pub fn cache() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
 pub fn server_program() -> PathBuf {
@@ -34,6 +37,13 @@ pub fn server_program() -> PathBuf {
 /// A user's folder, with a scratch folder and a host lock of its own so that tests can run side by side.
 pub struct Project {
     folder: TempDir,
+    cores: Arc<fs::File>,
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        host::remove_builds_made_for(self.folder.path());
+    }
 }
 
 impl Project {
@@ -43,7 +53,26 @@ impl Project {
             .prefix("patchbench-test-")
             .permissions(fs::Permissions::from_mode(0o755))
             .tempdir_in("/var/tmp");
-        Self { folder: folder.unwrap() }
+        Self { folder: folder.unwrap(), cores: host::share_cores() }
+    }
+
+    /// Returns once PostgreSQL 18 is in the cache, so that no later wait has to allow for its build.
+    pub fn with_base() -> Self {
+        static BUILT: Once = Once::new();
+        let project = Self::new();
+        BUILT.call_once(|| {
+            let first = Self::new();
+            first.write("q.sql", "SELECT 1;");
+            first.run("run --base 18 --control --workload q.sql --layouts fixed --rounds 1 --duration 1ms").exits(0);
+        });
+        project
+    }
+
+    /// For a test that judges timing. It waits for the other tests' projects to end, and keeps new
+    /// ones waiting.
+    pub fn alone(self) -> Self {
+        self.cores.lock().unwrap();
+        self
     }
 
     /// A spec whose base is the system's PostgreSQL, which needs no build. `rest` follows the base's keys.

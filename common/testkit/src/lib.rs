@@ -2,7 +2,7 @@
 
 mod process;
 
-pub use process::{Running, eventually};
+pub use process::{Running, eventually, within};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use std::fs::{self, File};

@@ -5,15 +5,21 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-/// Waits for something that should happen soon; the limit only keeps a broken test from hanging.
+/// Waits for something that takes a moment, such as a process ending.
 #[track_caller]
-pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, attempt: impl FnMut() -> Option<T>) -> T {
+    within(Duration::from_secs(60), what, attempt)
+}
+
+/// The limit only keeps a broken test from hanging, so give several times what a slow host needs.
+#[track_caller]
+pub fn within<T>(limit: Duration, what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(1500), "gave up waiting for {what}");
+        assert!(started.elapsed() < limit, "gave up waiting for {what} after {limit:?}");
         std::thread::sleep(Duration::from_millis(50));
     }
 }
