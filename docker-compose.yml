@@ -51,6 +51,8 @@ services:
       - PATCHBENCH_TOKEN=$$(cat /run/patchbench/token) exec agent work --server http://server:8080 --cache-limit 20G
     hostname: ${PATCHBENCH_AGENT_NAME:-compose}
     init: true
+    # With these it pins the processes of its nodes, which run as another user, and reads their counters.
+    cap_add: [SYS_NICE, SYS_PTRACE]
     shm_size: 2gb
     volumes: ["cache:/var/cache/patchbench", "token:/run/patchbench:ro"]
     networks: [farm]

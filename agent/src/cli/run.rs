@@ -58,9 +58,19 @@ pub fn main(args: &Args) -> Result<Exit> {
     runner.observer.log(&format!("result: {}", path.display()));
     let mut recorder = Recorder::new(&mut result, &mut journal);
     let outcome = runner.run(&plan, &pin, &command_line(std::env::args_os()), &mut recorder);
+    let outcome = outcome.or_else(|error| {
+        if fault::is_the_hosts(&error) {
+            runner.workspace.rule_out_full_disk(&fault::failure(&error))?;
+        }
+        Err(error)
+    });
     let finished =
         recorder.record(Event::Finished { status: fault::status(&outcome), at: Timestamp::now() });
-    let saved = finished.and_then(|()| journal.close(&result));
+    let saved = finished.and_then(|()| {
+        // Another run may have been given the same file meanwhile.
+        keep_other_result(&runner, &path, &result.id)?;
+        journal.close(&result)
+    });
     drop(runner);
 
     let is_worth_pushing =
@@ -83,24 +93,38 @@ pub fn main(args: &Args) -> Result<Exit> {
     shown.map(|exit| exits.first().copied().unwrap_or(exit))
 }
 
-/// An earlier result in its place moves to the cache, and any other file is left alone.
 fn result_path(runner: &Runner, chosen: Option<&Path>, id: &RunId) -> Result<PathBuf> {
-    let in_cache = |id: &RunId| Ok(runner.cache.folder("results")?.join(format!("{id}.json")));
-    let Some(path) = chosen else { return in_cache(id) };
-    let in_the_way = || {
-        bad_input(format!("{} exists and is not a result; give --out another name", path.display()))
-    };
-    if path.exists() {
-        ensure!(path.is_file(), in_the_way());
-        let bytes = disk::read(path, limits::RESULT_BYTES)?;
-        if !bytes.is_empty() {
-            let kept = in_cache(&RunResult::parse(&bytes).map_err(|_| in_the_way())?.id)?;
-            files::replace(&kept, &bytes)?;
-            runner.observer.log(&format!("the earlier result is now {}", kept.display()));
-        }
-    }
+    let Some(path) = chosen else { return in_cache(runner, id) };
+    keep_other_result(runner, path, id)?;
     std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
     Ok(path.into())
+}
+
+fn in_cache(runner: &Runner, id: &RunId) -> Result<PathBuf> {
+    Ok(runner.cache.folder("results")?.join(format!("{id}.json")))
+}
+
+/// Another run's result at `path` is copied to the cache, and any other file is left alone.
+fn keep_other_result(runner: &Runner, path: &Path, own: &RunId) -> Result<()> {
+    if !path.exists() {
+        return Ok(());
+    }
+    let in_the_way = |what: &str| {
+        bad_input(format!("{} exists and is {what}; give --out another name", path.display()))
+    };
+    ensure!(path.is_file(), in_the_way("not a result"));
+    let bytes = disk::read(path, limits::RESULT_BYTES)?;
+    if bytes.is_empty() {
+        return Ok(());
+    }
+    let id = RunResult::parse(&bytes).map_err(|_| in_the_way("not a result"))?.id;
+    if id != *own {
+        let kept = in_cache(runner, &id)?;
+        ensure!(path.canonicalize()? != kept, in_the_way("where the cache keeps another run"));
+        files::replace(&kept, &bytes)?;
+        runner.observer.log(&format!("the earlier result is now {}", kept.display()));
+    }
+    Ok(())
 }
 
 /// The command that repeats the run, less where its output went.

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy)]
 pub struct Pressure {
     pub wal_per_second: f64,
-    pub disk_reads_per_second: f64,
+    /// Some hosts do not show them.
+    pub disk_reads_per_second: Option<f64>,
     pub waiting_for_flushes: f64,
     /// It keeps more than one core busy, or may.
     pub is_parallel: bool,
@@ -81,7 +82,7 @@ impl Meter {
             is_parallel: (cpu(&end) - cpu(&self)) / 1e6 > seconds * 1.1,
             transactions_per_second: transactions / seconds,
             wal_per_second: (end.wal - self.wal) / seconds,
-            disk_reads_per_second: io(2).unwrap_or(0.0) / seconds,
+            disk_reads_per_second: io(2).map(|bytes| bytes / seconds),
             waiting_for_flushes: evidence
                 .waits
                 .iter()

@@ -3,7 +3,8 @@
 use super::job::Job;
 use crate::evidence::usage::Pressure;
 use crate::os::capacity::{self, MB};
-use patchbench_model::{Measure, Mode, RunResult};
+use crate::os::launcher::Launcher;
+use patchbench_model::{Finding, FindingKind, Measure, Mode, RunResult};
 
 /// Beyond these, writing or reading goes on after a turn has ended, in another variant's.
 const MOST_WAL_PER_SECOND: f64 = (8 * MB) as f64;
@@ -37,6 +38,14 @@ impl Method {
             shared_cpu: shared_cpu(measure, job, pressures),
         }
     }
+
+    /// Pinning only lowers the noise, so a host that refuses it still gets its results.
+    pub fn unpin_if_refused(&mut self, launcher: &Launcher) -> Option<Finding> {
+        let error = self.shared_cpu.and_then(|_| launcher.try_pinning().err())?;
+        self.shared_cpu = None;
+        let detail = format!("{error:#}");
+        Some(Finding { kind: FindingKind::NotPinned, cell: None, variant: None, detail })
+    }
 }
 
 /// One client and its backend never work at once, so a core each gains nothing. It only adds a
@@ -55,7 +64,7 @@ fn shared_cpu(measure: &Measure, job: &Job, pressures: &[Pressure]) -> Option<us
 fn mode(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
     let spills = |pressure: &Pressure| {
         pressure.wal_per_second > MOST_WAL_PER_SECOND
-            || pressure.disk_reads_per_second > MOST_DISK_READS_PER_SECOND
+            || pressure.disk_reads_per_second.is_none_or(|reads| reads > MOST_DISK_READS_PER_SECOND)
             || pressure.waiting_for_flushes > MOST_WAITING_FOR_FLUSHES
     };
     let needs_long_turns = |pressure: &Pressure| {

@@ -10,7 +10,7 @@ use crate::os::load::LoadMeter;
 use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::provenance::AppliedSettings;
-use patchbench_model::{Event, Layouts, RunResult};
+use patchbench_model::{Event, Layouts, Outcome, RunResult};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -81,12 +81,17 @@ impl Experiment for RealExperiment<'_> {
                 Err(failure) => failures.push((variant, failure)),
             }
         }
+        for (_, failure) in &failures {
+            environment.workspace.rule_out_full_disk(failure)?;
+        }
         let pressures: Vec<_> = healthy.iter().map(|probed| probed.pressure).collect();
         let measure = &environment.plan.measure;
         let choose = || Method::choose(measure, job, self.memory[cell], &pressures);
-        let method = *self.methods.entry(cell).or_insert_with(choose);
+        let method = self.methods.entry(cell).or_insert_with(choose);
+        let unpinned = method.unpin_if_refused(&environment.workspace.launcher);
+        let method = *method;
 
-        let mut events = Vec::new();
+        let mut events = Vec::from_iter(unpinned.map(Event::Finding));
         for probed in healthy {
             self.programs.add(probed.evidence.variant, probed.modules);
             let settings = AppliedSettings { shared_cpu: method.shared_cpu, ..probed.settings };
@@ -108,6 +113,9 @@ impl Experiment for RealExperiment<'_> {
         let mut outcomes = Vec::new();
         for trial in trial::run(self.environment, job, method, &self.datasets.of(job, order), seed)?
         {
+            if let Outcome::Failed(failure) = &trial.outcome {
+                self.environment.workspace.rule_out_full_disk(failure)?;
+            }
             events.extend(trial.findings.into_iter().map(Event::Finding));
             outcomes.push((trial.variant, trial.outcome));
         }

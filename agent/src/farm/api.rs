@@ -1,7 +1,7 @@
 //! The agent's side of the server's API.
 
 use crate::os::fault::bad_input;
-use crate::os::http::http;
+use crate::os::http::{http, route};
 use anyhow::Result;
 use patchbench_model::farm::{Consequence, Pushed, Refusal};
 use patchbench_model::{RunId, RunResult, limits};
@@ -46,7 +46,7 @@ impl Api {
             .ok()
             .map(|token| token.trim().to_owned())
             .filter(|token| !token.is_empty());
-        Ok(Self { address: address.into(), token, http: http(Duration::from_secs(300)) })
+        Ok(Self { address: address.into(), token, http: http(address, Duration::from_secs(300)) })
     }
 
     pub fn for_writing(address: &str) -> Result<Self> {
@@ -61,7 +61,7 @@ impl Api {
 
     /// Gives up on each request after `timeout`.
     pub fn impatient(self, timeout: Duration) -> Self {
-        Self { http: http(timeout), ..self }
+        Self { http: http(&self.address, timeout), ..self }
     }
 
     pub fn address(&self) -> &str {
@@ -148,7 +148,7 @@ impl Api {
         let unreachable = |error| Unanswered {
             consequence: Consequence::Retry,
             retry_after: None,
-            message: format!("cannot reach {}: {error}", self.address),
+            message: format!("cannot reach {}: {error}", route(&self.address)),
         };
         let (head, body) = response.map_err(unreachable)?.into_parts();
         let body = body

@@ -8,6 +8,9 @@ pub enum Fault {
     BadInput(String),
     #[error("interrupted")]
     Cancelled,
+    /// No variant is to blame, and another host may fare better.
+    #[error("{0}")]
+    DiskFull(String),
     /// A child process failed, and its output says why.
     #[error("{}", .0.cause)]
     Logged(Failure),
@@ -31,6 +34,7 @@ pub fn is_the_hosts(error: &anyhow::Error) -> bool {
     let marks = ["No space left on device", "Could not resolve host", "Failed to connect to"];
     match error.downcast_ref() {
         Some(Fault::Logged(failure)) => marks.iter().any(|mark| failure.log.contains(mark)),
+        Some(Fault::DiskFull(_)) => true,
         Some(_) => false,
         None => !is_bad_input(error),
     }
@@ -38,9 +42,9 @@ pub fn is_the_hosts(error: &anyhow::Error) -> bool {
 
 /// The error as data: its first line is the cause, and further lines join the log.
 pub fn failure(error: &anyhow::Error) -> Failure {
-    // Where an interrupt struck does not matter.
+    // It does not matter whose step an interrupt or a full disk met.
     let message = match error.downcast_ref() {
-        Some(cancelled @ Fault::Cancelled) => cancelled.to_string(),
+        Some(fault @ (Fault::Cancelled | Fault::DiskFull(_))) => fault.to_string(),
         _ => format!("{error:#}"),
     };
     let (cause, rest) = message.split_once('\n').unwrap_or((&message, ""));

@@ -1,10 +1,11 @@
 //! Other processes, as `/proc` shows them.
 
-use super::procfs::{field, number, read};
+use super::procfs::{field, number};
 use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process};
-use rustix::thread::{CpuSet, sched_setaffinity};
+use rustix::process::{Gid, Pid, Signal, Uid, geteuid, kill_process};
+use rustix::thread::{CpuSet, sched_setaffinity, set_thread_res_gid, set_thread_res_uid};
 use std::collections::HashMap;
+use std::io;
 use std::time::Duration;
 
 /// The unit of the times in `/proc`, on every Linux.
@@ -39,7 +40,32 @@ impl Process {
     }
 
     fn read(self, file: &str) -> Option<String> {
-        read(format!("/proc/{}/{file}", self.0))
+        let path = format!("/proc/{}/{file}", self.0);
+        let bytes = self.as_its_user_if_refused(|| std::fs::read(&path)).ok()?;
+        Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+    }
+
+    /// In a container, root often lacks the capabilities to pin or inspect another user's process.
+    /// That user needs none, so a thread of its own tries again with that user's ids.
+    fn as_its_user_if_refused<T: Send>(
+        self,
+        action: impl Fn() -> io::Result<T> + Sync,
+    ) -> io::Result<T> {
+        match action() {
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied && geteuid().is_root() =>
+            {
+                let owner = rustix::fs::stat(format!("/proc/{}", self.0))?;
+                let again = || {
+                    // The real ids stay root's, so that user gains no hold on the agent.
+                    set_thread_res_gid(None, Gid::from_raw(owner.st_gid), None)?;
+                    set_thread_res_uid(None, Uid::from_raw(owner.st_uid), None)?;
+                    action()
+                };
+                std::thread::scope(|scope| scope.spawn(again).join()).unwrap_or(Err(error))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Fields of `stat` from the one that proc(5) numbers `first`.
@@ -47,6 +73,17 @@ impl Process {
         let stat = self.read("stat")?;
         let fields = stat.rsplit_once(") ")?.1.split(' ').skip(first - 3).take(N);
         fields.map(|field| field.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        self.stat(4).map(|[parent]| Self(parent as u32))
+    }
+
+    /// One that has exited is not, even before its parent has noticed.
+    pub fn is_running(self) -> bool {
+        self.read("stat").is_some_and(|stat| {
+            stat.rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with(['Z', 'X']))
+        })
     }
 
     pub fn name(self) -> String {
@@ -63,9 +100,9 @@ impl Process {
         Some(Duration::from_nanos(self.read("schedstat")?.split(' ').next()?.parse().ok()?))
     }
 
-    /// Of all its threads, in ticks.
-    pub fn own_ticks(self) -> u64 {
-        self.stat::<2>(14).map_or(0, |ticks| ticks.iter().sum())
+    /// Of all its threads and of the descendants that have ended.
+    pub fn all_ticks(self) -> Option<u64> {
+        Some(self.stat::<4>(14)?.iter().sum())
     }
 
     /// Of the descendants that have ended, in ticks.
@@ -93,7 +130,7 @@ impl Process {
     pub fn pin(self, cpus: &[usize]) -> anyhow::Result<()> {
         let mut set = CpuSet::new();
         cpus.iter().for_each(|cpu| set.set(*cpu));
-        sched_setaffinity(Pid::from_raw(self.0 as i32), &set)
+        self.as_its_user_if_refused(|| Ok(sched_setaffinity(Pid::from_raw(self.0 as i32), &set)?))
             .with_context(|| format!("cannot pin to the CPUs {cpus:?}"))
     }
 

@@ -97,6 +97,9 @@ impl Runner {
             if recipe.changes.fuzzed {
                 note(FindingKind::PatchFuzz, "some of a hunk's context did not match".into())?;
             }
+            if let Some(summary) = &recipe.changes.many_commits {
+                note(FindingKind::ManyCommits, summary.clone())?;
+            }
             for assertions in [false, true] {
                 let is_done = recorder
                     .result()

@@ -1,7 +1,8 @@
 //! How each variant's source differs from the base's pristine tree.
 
 use super::Sources;
-use super::{Tree, fetch};
+use super::branch::Branch;
+use super::{Tree, fetch, git};
 use crate::os::fault::bad_input;
 use crate::os::files;
 use anyhow::{Context, Result};
@@ -19,6 +20,8 @@ pub struct Changes {
     pub fuzzed: bool,
     /// Of the variant's own branch.
     pub commit: Option<String>,
+    /// Says how much its branch holds, if that is more than a patch series usually does.
+    pub many_commits: Option<String>,
 }
 
 impl Changes {
@@ -72,13 +75,26 @@ fn of_variant(sources: Sources, variant: &Variant, pin: &Pin, tree: &Tree) -> Re
         .context("a commit has a tree")?;
         changes.files = difference(&tree.root, &theirs.root)?;
         changes.commit = theirs.commit;
+        let base = tree.commit.as_deref().context("a base from git has a commit")?;
+        let branch = Branch {
+            name: branch.clone(),
+            history: git::history(sources, address.as_deref(), base, commit)?,
+            files: changes.files.keys().cloned().collect(),
+        };
+        (changes.notes, changes.many_commits) = (branch.notes(), branch.excess());
+        if let Some(summary) = &changes.many_commits {
+            sources.observer.log(&format!(
+                "warning: {summary}; if some are upstream's, name the commit that it starts from as the base, as in REPO#REF"
+            ));
+        }
     }
     let applied = patch::apply(&variant.patches, &mut |path| {
         changes.files.get(path).map_or_else(|| read(&tree.root, path), Clone::clone)
     })?;
     changes.files.extend(applied.changes);
     changes.files.retain(|path, file| *file != read(&tree.root, path));
-    Ok(Changes { notes: applied.notes, fuzzed: applied.fuzzed, ..changes })
+    changes.notes.extend(applied.notes);
+    Ok(Changes { fuzzed: applied.fuzzed, ..changes })
 }
 
 pub fn read(root: &Path, path: &str) -> Option<SourceFile> {

@@ -6,6 +6,7 @@ use crate::os::cancel::Cancel;
 use crate::os::capacity::MB;
 use crate::os::fault::bad_input;
 use crate::os::files;
+use crate::os::http::{http, route};
 use anyhow::{Context, Result};
 use patchbench_intake::is_web;
 use patchbench_model::blob::sha256;
@@ -17,10 +18,10 @@ use std::time::Duration;
 const LIMIT: u64 = 320 * MB;
 
 pub fn get(cancel: &Cancel, url: &str) -> Result<Vec<u8>> {
-    let response = crate::os::http::http(Duration::from_secs(1800))
+    let response = http(url, Duration::from_secs(1800))
         .get(url)
         .call()
-        .with_context(|| format!("cannot download {url}"))?;
+        .with_context(|| format!("cannot download {}", route(url)))?;
     anyhow::ensure!(response.status().is_success(), "cannot download {url}: {}", response.status());
     let mut body = response.into_body().into_with_config().limit(LIMIT).reader();
     let mut content = Vec::new();
@@ -46,7 +47,8 @@ pub fn tarball(
     let (path, found) = if is_web(address) {
         let downloads = sources.cache.folder("downloads")?;
         if let Some(hash) = expected.clone().filter(|hash| {
-            hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && downloads.join(hash).is_file()
+            hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && files::read(&downloads.join(hash)).is_ok_and(|content| sha256(&content) == *hash)
         }) {
             return Ok((downloads.join(&hash), hash));
         }

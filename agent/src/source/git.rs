@@ -1,6 +1,7 @@
 //! Commits from git. A user's repository is only read; a remote one is mirrored in the cache.
 
 use super::Sources;
+use super::branch::History;
 use super::existing;
 use crate::os::fault::bad_input;
 use crate::os::launcher::{Launch, Launcher};
@@ -66,6 +67,24 @@ pub fn archive(sources: Sources, address: Option<&str>, commit: &str, to: &Path)
         .arg(commit)
         .run("export the commit")?;
     Ok(std::fs::set_permissions(to, std::fs::Permissions::from_mode(0o644))?)
+}
+
+/// How `tip` differs from `base`, where the history between them is at hand.
+pub fn history(
+    sources: Sources,
+    address: Option<&str>,
+    base: &str,
+    tip: &str,
+) -> Result<Option<History>> {
+    let repository = Repository::open(sources, address)?;
+    if repository.answer(&["merge-base", base, tip])?.is_none() {
+        return Ok(None);
+    }
+    let list = ["rev-list", "--no-merges", "--left-right", "--oneline", &format!("{base}...{tip}")];
+    let list = repository.git().args(list).run("list the branch's commits")?;
+    let side = |mark| list.lines().filter_map(move |line| line.strip_prefix(mark));
+    let commits = side('>').map(|commit| format!("{:.100}", commit.trim_start())).collect();
+    Ok(Some(History { commits, behind: side('<').count() }))
 }
 
 /// git in `folder`, leaving even its index alone.

@@ -1,5 +1,6 @@
 //! From a plan's base to a pristine source tree in the cache.
 
+mod branch;
 pub mod changes;
 pub mod configured;
 mod distribution;

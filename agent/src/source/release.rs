@@ -30,13 +30,18 @@ pub fn obtain(sources: Sources, wanted: &str) -> Result<Release> {
         )));
     }
     let folder = sources.cache.folder("releases")?;
-    if let Some(release) = cached(&folder, wanted)? {
+    if let Some(release) = cached(&folder, wanted)?
+        && sources.cache.fingerprint(&release.tarball)?.matches(&release.tarball)
+    {
         return Ok(release);
     }
     let downloading = sources.cache.lock_file("releases")?;
     let _downloading = sources.locks().exclusive(downloading, "another agent's download")?;
     if let Some(release) = cached(&folder, wanted)? {
-        return Ok(release);
+        sources.cache.remove_if_damaged(&release.tarball, sources.observer)?;
+        if release.tarball.exists() {
+            return Ok(release);
+        }
     }
     sources.observer.step(&format!("downloading PostgreSQL {wanted}"));
     let (version, content) = match distribution::download(sources.workspace, wanted)? {
@@ -47,6 +52,7 @@ pub fn obtain(sources: Sources, wanted: &str) -> Result<Release> {
     };
     let tarball = folder.join(&version);
     files::replace(&tarball, &content)?;
+    sources.cache.fingerprint(&tarball)?.record(&tarball)?;
     Ok(Release { version, tarball })
 }
 

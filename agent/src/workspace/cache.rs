@@ -1,5 +1,7 @@
 //! Sources and builds that outlive a run. An entry is whole or absent, and never changes.
 
+use super::Observer;
+use super::fingerprint::Fingerprint;
 use super::lock::Locks;
 use super::scratch::Scratch;
 use crate::os::files;
@@ -90,17 +92,34 @@ impl Cache {
         let in_use = self.lock_file(&format!("{key}.use"))?;
         let in_use = locks.shared(in_use, "another agent to trim the cache")?;
         in_use.set_modified(SystemTime::now())?;
-        if !path.is_dir() {
+        let fingerprint = self.fingerprint(&path)?;
+        if !fingerprint.matches(&path) {
             let making = self.lock_file(&format!("{key}.make"))?;
             let _making =
                 locks.exclusive(making, "another agent that prepares the same source or build")?;
+            self.remove_if_damaged(&path, locks.observer)?;
             if !path.is_dir() {
                 let work = scratch.work_folder()?;
                 make(work.path())?;
-                publish(work.path(), &path)?;
+                publish(work.path(), &path, &fingerprint)?;
             }
         }
         Ok(Entry { path, _in_use: in_use })
+    }
+
+    /// `path` is a file or folder in one of the cache's folders.
+    pub fn fingerprint(&self, path: &Path) -> Result<Fingerprint> {
+        let name = path.strip_prefix(&self.root)?.to_string_lossy().replace('/', "-");
+        Ok(Fingerprint(self.folder("fingerprints")?.join(name)))
+    }
+
+    /// The caller holds the lock under which `path` is made.
+    pub fn remove_if_damaged(&self, path: &Path, observer: &dyn Observer) -> Result<()> {
+        if path.exists() && !self.fingerprint(path)?.matches(path) {
+            observer.log(&format!("{} is damaged, and will be made again", path.display()));
+            files::remove(path)?;
+        }
+        Ok(())
     }
 
     /// Evicts the entries that were unused longest until the cache is within `limit` bytes, if it can be.
@@ -146,7 +165,7 @@ impl Cache {
 
 const PARTIAL: &str = "partial";
 
-fn publish(work: &Path, path: &Path) -> Result<()> {
+fn publish(work: &Path, path: &Path, fingerprint: &Fingerprint) -> Result<()> {
     let partial = path.with_extension(PARTIAL);
     files::remove(&partial)?;
     if fs::rename(work, &partial).is_err() {
@@ -157,6 +176,7 @@ fn publish(work: &Path, path: &Path) -> Result<()> {
             lchown(entry?.path(), Some(0), Some(0))?;
         }
     }
+    fingerprint.record(&partial)?;
     files::settle(&partial)?;
     Ok(fs::rename(partial, path)?)
 }

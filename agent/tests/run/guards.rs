@@ -127,7 +127,7 @@ fn serialization_failures_warn_in_both_modes() {
         "BEGIN ISOLATION LEVEL REPEATABLE READ;\nUPDATE t SET n = n + 1;\n\\sleep 2 ms\nCOMMIT;",
     );
     for mode in ["paired", "isolated"] {
-        let run = format!("run --mode {mode} --rounds 1 --duration 200ms --format json");
+        let run = format!("run --mode {mode} --rounds 1 --duration 1s --format json");
         assert!(warning_kinds(&project.run(&run).exits(0).json()).contains(&"transactions-failed"));
     }
 }

@@ -4,6 +4,7 @@ mod building;
 mod commands;
 mod failures;
 mod guards;
+mod hosts;
 mod manual;
 mod measuring;
 mod sources;

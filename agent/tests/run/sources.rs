@@ -152,3 +152,36 @@ fn a_branch_is_compared_with_its_merge_base_in_a_local_or_remote_repository() {
         .prints("master: PostgreSQL 99.1 at");
     assert_eq!(state(), before);
 }
+
+#[test]
+fn a_branch_on_a_stale_main_line_shows_upstream_s_commits_and_warns() {
+    let project = with_tree();
+    let upstream = shell(
+        &project,
+        "cd pg; git init -qb master; git add .; git commit -qm first; git switch -qc work
+         for n in $(seq 12); do echo $n > up$n.c; git add .; git commit -qm \"Upstream $n\"; done
+         git rev-parse HEAD; echo two > src/backend/main.c; git commit -qam 'My change'",
+    );
+    Ran::of(&mut check(&project, "--base pg --branch work"))
+        .exits(0)
+        .says("warning: work adds 13 commits and changes 13 files")
+        .prints("Upstream 12");
+    let exact = Ran::of(&mut check(&project, &format!("--base pg#{upstream:.12} --branch work")))
+        .exits(0)
+        .prints("work adds 1 commit and changes 1 file")
+        .prints("files: src/backend/main.c")
+        .prints("My change");
+    assert!(!exact.stderr.contains("warning"));
+}
+
+#[test]
+fn a_damaged_cache_entry_is_made_again() {
+    let project = with_tree();
+    let run = || Ran::of(&mut check(&project, "--base pg --patch fix.patch")).exits(0);
+    run();
+    assert!(!run().stderr.contains("damaged"));
+    for damage in ["truncate -s 0 tree/src/backend/main.c", "rm tree/configure", "rm -r tree"] {
+        shell(&project, &format!("cd cache/sources-1/*; {damage}"));
+        run().says("is damaged, and will be made again");
+    }
+}

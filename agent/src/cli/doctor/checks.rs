@@ -4,7 +4,7 @@ use crate::evidence::profile;
 use crate::os::capacity::{self, MB};
 use crate::os::launcher::Launcher;
 use crate::os::load::LoadMeter;
-use crate::os::tools;
+use crate::os::{http, tools};
 use crate::workspace::Workspace;
 use crate::workspace::cache::Cache;
 use std::time::Duration;
@@ -31,6 +31,7 @@ pub fn examine(workspace: &Workspace, cache: &Cache) -> Vec<Diagnosis> {
     let scratch = workspace.scratch.root().parent().unwrap_or(workspace.scratch.root());
     let checks = [
         ("build tools", Blocks, required(tools::FOR_BUILDING)),
+        ("compiler", Blocks, compiler(workspace)),
         ("source tools", Blocks, required(&["tar", "bzip2"])),
         ("git", Disturbs, required(&["git"])),
         ("linker", Disturbs, linker()),
@@ -42,11 +43,15 @@ pub fn examine(workspace: &Workspace, cache: &Cache) -> Vec<Diagnosis> {
                 .map_err(|error| format!("{error:#}")),
         ),
         ("sandbox", Disturbs, sandbox()),
+        ("pinning", Disturbs, pinning(workspace)),
+        ("counters", Disturbs, counters(workspace)),
+        ("proxy", Disturbs, Ok(proxy())),
         ("governor", Disturbs, governor(host.governor.as_deref())),
         ("turbo", Disturbs, turbo(host.turbo)),
         ("load", Disturbs, load()),
         ("cache", Blocks, disk(cache.root())),
         ("scratch", Blocks, disk(scratch)),
+        ("logs", Blocks, room_for_logs()),
         ("storage", Disturbs, storage(scratch)),
         (
             "memory",
@@ -130,6 +135,46 @@ fn sandbox() -> Checked {
         .map_err(|error| format!("queued runs would not be confined: {error:#}"))
 }
 
+/// It runs as a build's would, since a wrapper such as ccache may work only for the agent's user.
+fn compiler(workspace: &Workspace) -> Checked {
+    let compile = || {
+        let folder = workspace.scratch.work_folder()?;
+        let gcc = workspace.launcher.subject("gcc", folder.path()).writes(folder.path());
+        gcc.args(["-c", "-include", "stdio.h", "-x", "c", "/dev/null", "-o", "empty.o"])
+            .run("compile")
+    };
+    compile().map(|_| "gcc works for builds".into()).map_err(|error| format!("{error:#}"))
+}
+
+fn pinning(workspace: &Workspace) -> Checked {
+    let works = workspace.launcher.try_pinning();
+    works.map(|()| "a client and its backend can share a CPU".into()).map_err(|error| {
+        format!("trials would run unpinned, which is noisier: {error:#}; allow sched_setaffinity, or give the agent CAP_SYS_NICE")
+    })
+}
+
+fn counters(workspace: &Workspace) -> Checked {
+    let read = workspace.launcher.with_idle_child(|child| Ok(child.cpu_time().and(child.io())));
+    match read.map_err(|error| format!("{error:#}"))? {
+        Some(_) => Ok("a node's CPU time and I/O can be read".into()),
+        None => {
+            Err("a node's CPU time or I/O will be unknown; in a container, add CAP_SYS_PTRACE"
+                .into())
+        }
+    }
+}
+
+fn proxy() -> String {
+    format!("releases come from {}", http::route(&crate::source::mirror()))
+}
+
+fn room_for_logs() -> Checked {
+    let folder = capacity::OUTPUT_FOLDER;
+    let free = capacity::free_disk(folder.as_ref()).map_or(0, |free| free / MB);
+    let fix = "children write their output there, so make room";
+    at_least(free, 64, &format!("MB free in {folder}"), fix)
+}
+
 fn governor(governor: Option<&str>) -> Checked {
     match governor {
         None => Ok("none is exposed, as in most virtual machines".into()),
@@ -150,6 +195,11 @@ fn turbo(turbo: Option<bool>) -> Checked {
 
 fn load() -> Checked {
     let meter = LoadMeter::start();
+    if meter.is_blind() {
+        return Err(
+            "unknown, since /proc/stat cannot be read; no run will warn of other load".into()
+        );
+    }
     std::thread::sleep(Duration::from_secs(1));
     meter.foreign_cores().map_or(Ok("idle".into()), |cores| {
         Err(format!("others keep {cores:.1} cores busy; find them with `top` and stop them"))

@@ -3,13 +3,16 @@
 mod child;
 mod output;
 mod sandbox;
+mod shutdown;
 pub mod supervisor;
 
 pub use child::{Child, OUTPUT_LIMIT};
 pub use output::{error_line, excerpt};
 
 use crate::os::cancel::Cancel;
+use crate::os::capacity;
 use crate::os::fault::logged;
+use crate::os::process::{self, Process};
 use crate::os::user::{self, User};
 use anyhow::{Context, Result};
 use std::ffi::{OsStr, OsString};
@@ -55,9 +58,28 @@ impl Launcher {
         launcher.subject("true", Path::new("/usr")).run("start bubblewrap").map(drop)
     }
 
+    /// Why the agent cannot move a running child to another CPU, if it cannot.
+    pub fn try_pinning(&self) -> Result<()> {
+        self.with_idle_child(|child| child.pin(&crate::os::host::cpus()))
+    }
+
+    /// Tries something on a process that runs as a node would.
+    pub fn with_idle_child<T>(&self, action: impl FnOnce(Process) -> Result<T>) -> Result<T> {
+        let mut child = self.subject("sleep", Path::new("/usr")).arg("60").spawn()?;
+        loop {
+            let started = process::descendants(child.supervisor_pid());
+            if let Some(sleep) = started.into_iter().find(|process| process.name() == "sleep") {
+                return action(sleep);
+            }
+            let exit = child.wait(Some(Duration::ZERO))?;
+            anyhow::ensure!(exit.is_none(), "cannot start sleep: {}", child.output_from(0).trim());
+        }
+    }
+
     /// Code under test, or code that it or a spec can influence. It starts in `folder`.
     pub fn subject(&self, program: impl AsRef<OsStr>, folder: &Path) -> Launch<'_> {
-        let fixed = [("LC_ALL", "C"), ("HOME", "/nonexistent")]
+        // Where `gcc` is ccache, it would fail for want of a home to keep its cache in.
+        let fixed = [("LC_ALL", "C"), ("HOME", "/nonexistent"), ("CCACHE_DISABLE", "1")]
             .map(|(name, value)| (name.into(), value.into()));
         Launch {
             launcher: self,
@@ -155,7 +177,7 @@ impl Launch<'_> {
         self
     }
 
-    /// It is asked to quit before it is killed, so that it can release its shared memory.
+    /// It releases its shared memory even if its supervisor is killed.
     pub fn postmaster(mut self) -> Self {
         self.is_postmaster = true;
         self
@@ -184,7 +206,8 @@ impl Launch<'_> {
             folder: self.folder.into(),
             env,
         };
-        let output = tempfile::tempfile_in("/var/tmp").or_else(|_| tempfile::tempfile())?;
+        let output =
+            tempfile::tempfile_in(capacity::OUTPUT_FOLDER).or_else(|_| tempfile::tempfile())?;
         // Stays valid when an upgrade replaces the agent's file.
         let supervisor = Command::new("/proc/self/exe")
             .arg0(supervisor::NAME)
@@ -206,9 +229,16 @@ impl Launch<'_> {
     pub fn finish(self) -> Result<Finished> {
         let timeout = self.timeout;
         let program = Path::new(&self.command[0]).file_name().unwrap_or_default().to_owned();
+        let writable = self.access.writable.clone();
         let mut child = self.spawn()?;
         match child.wait(timeout)? {
-            Some(status) => Ok(Finished { status, output: child.output_from(0) }),
+            Some(status) => {
+                let output = child.output_from(0);
+                if !status.success() {
+                    capacity::rule_out_full_disk(&output, &writable)?;
+                }
+                Ok(Finished { status, output })
+            }
             None => Err(logged(
                 format!(
                     "{} hung for {} s",

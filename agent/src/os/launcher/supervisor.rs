@@ -3,7 +3,8 @@
 //! It adopts the child's orphans, and ends them all when the child exits or when its standard
 //! input closes. The kernel closes that pipe however the agent dies, SIGKILL included.
 
-use crate::os::process;
+use super::shutdown;
+use crate::os::process::{self, Process};
 use crate::os::user::User;
 use anyhow::{Context, Result};
 use rustix::process::{self as os, Pid, Signal, WaitOptions};
@@ -17,9 +18,6 @@ use std::time::Duration;
 
 pub const NAME: &str = "patchbench-supervisor";
 pub const ORDERS: &str = "PATCHBENCH_SUPERVISOR";
-
-/// A backend that blocks signals ends only by SIGKILL.
-const TIME_TO_QUIT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
@@ -52,16 +50,14 @@ fn supervisor(command: Vec<OsString>) -> Result<ExitCode> {
     }
     os::umask(rustix::fs::Mode::from_raw_mode(0o022));
     if !orders.cpus.is_empty() {
-        process::Process::current().pin(&orders.cpus)?;
+        Process::current().pin(&orders.cpus)?;
     }
     let signal = if orders.quit_first { Signal::QUIT } else { Signal::KILL };
     let child = spawn(&command, orders, signal)?;
 
     std::thread::spawn(move || {
         let _ = std::io::stdin().read(&mut [0]);
-        let _ = os::kill_process(child, signal);
-        std::thread::sleep(TIME_TO_QUIT);
-        let _ = os::kill_process(child, Signal::KILL);
+        shutdown::end(Process(child.as_raw_pid().cast_unsigned()));
     });
     let status = loop {
         match os::wait(WaitOptions::empty()) {
@@ -100,13 +96,17 @@ fn spawn(command: &[OsString], orders: Orders, signal: Signal) -> Result<Pid> {
 }
 
 fn end_orphans() {
+    let mut asked = false;
     loop {
         match os::wait(WaitOptions::NOHANG) {
             Ok(Some(_)) => {}
             Ok(None) => {
-                process::descendants(std::process::id())
-                    .iter()
-                    .for_each(|orphan| orphan.signal(Signal::KILL));
+                let orphans = process::descendants(std::process::id());
+                if std::mem::replace(&mut asked, true) {
+                    orphans.iter().for_each(|orphan| orphan.signal(Signal::KILL));
+                } else {
+                    shutdown::quit_postgres(&orphans);
+                }
                 std::thread::sleep(Duration::from_micros(500));
             }
             Err(_) => return,
