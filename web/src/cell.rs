@@ -2,7 +2,7 @@
 
 use crate::chart::{Chart, Point, Scale, Series, figure};
 use crate::layout::{Page, Section, Visit};
-use crate::{grid, links, parts};
+use crate::{grid, links, parts, time_series};
 use maud::{Markup, html};
 use patchbench_model::words::{counted, metric_label};
 use patchbench_model::{Metric, Outcome, RunResult, Trial};
@@ -51,9 +51,10 @@ pub fn cell(visit: &Visit, details: &CellDetails) -> String {
                 h2 { "Metrics" }
                 @let extras = grid::Extras { link: None, intervals: true };
                 div.grids { @for it in metric_grids(details) { (grid::table(&it, extras)) } }
-                p.key.row.muted { (grid::key()) }
+                p.key.row.muted { (grid::key(reports.iter().flat_map(|report| &report.tables))) }
             }
             (rounds(details, &trials))
+            (time_series::of_cell(result, cell))
         }
         @if let Some(evidence) = evidence { (observations(evidence)) }
         (flame_graphs(details))

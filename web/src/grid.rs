@@ -1,7 +1,7 @@
 //! Draws the grids that a report has laid out.
 
 use maud::{Markup, html};
-use patchbench_report::{Entry, Grid, Row, Verdict};
+use patchbench_report::{Entry, Grid, Row, Table, Verdict, verdict_label};
 
 /// Gives the address of a cell's page.
 pub type CellLink<'a> = &'a dyn Fn(usize) -> String;
@@ -67,13 +67,14 @@ fn labels(row: &Row) -> Markup {
 pub fn entry(entry: &Entry, column: Column, extras: Extras) -> Markup {
     let Extras { link, intervals } = extras;
     let words = entry.verdict.map(|verdict| verdict.to_string());
-    let title = words.iter().chain(&entry.interval).cloned().collect::<Vec<_>>().join(" ");
+    let word = entry.verdict_word();
+    let title = word.iter().chain(&entry.interval).cloned().collect::<Vec<_>>().join(" ");
     let class = words.as_deref().into_iter().chain((column == Column::First).then_some("first"));
     let class = class.collect::<Vec<_>>().join(" ");
     let content = html! {
         (entry.text)
         @if let Some(verdict) = entry.verdict {
-            span.mark role="img" aria-label=(verdict) { (mark(verdict)) }
+            span.mark role="img" aria-label=[&word] { (mark(verdict)) }
         }
         @if let Some(interval) = entry.interval.as_ref().filter(|_| intervals) { small { (interval) } }
     };
@@ -99,11 +100,11 @@ fn mark(verdict: Verdict) -> char {
 }
 
 /// Explains the marks.
-pub fn key() -> Markup {
+pub fn key<'a>(tables: impl IntoIterator<Item = &'a Table> + Clone) -> Markup {
     html! {
         @for verdict in Verdict::ALL {
             span class={ "badge " (verdict) } {
-                span.mark aria-hidden="true" { (mark(*verdict)) } (verdict)
+                span.mark aria-hidden="true" { (mark(*verdict)) } (verdict_label(tables.clone(), *verdict))
             }
         }
     }

@@ -13,6 +13,7 @@ mod run;
 mod runs;
 pub mod schedule;
 mod thread;
+mod time_series;
 
 pub use agents::agents;
 pub use assets::Asset;

@@ -172,7 +172,7 @@ fn ratios(heading: &str, versions: &[Version]) -> Markup {
                     }
                 } } }
             } }
-            p.key.row.muted { (grid::key()) }
+            p.key.row.muted { (grid::key([])) }
             div.charts.scripted { (chart(heading, charted, &rows).render()) }
         }
     }

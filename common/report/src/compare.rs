@@ -2,7 +2,7 @@
 
 use crate::options::Verdict;
 use crate::series::Series;
-use crate::stats::{Confidence, Interval, Moments};
+use crate::stats::{Confidence, FEWEST_SAMPLES, Interval, Moments};
 use crate::view::{CellComparison, Comparison, Measurement};
 use patchbench_model::{Better, Metric, Percent, RunResult, Trial};
 use std::collections::HashMap;
@@ -80,7 +80,11 @@ impl<'a> Comparer<'a> {
 
     /// One for each variant.
     pub fn series(&self, cell: usize, metric: &str) -> Vec<Series> {
-        Series::split(&self.trials[cell], self.result.design.variants.len(), metric)
+        let variants = self.result.design.variants.len();
+        match metrics_of(self.result, cell).iter().find(|it| it.name == metric) {
+            Some(metric) => Series::split(&self.trials[cell], variants, metric),
+            None => vec![Series::default(); variants],
+        }
     }
 
     /// Compares `variants` with `reference` on one cell.
@@ -102,7 +106,7 @@ impl<'a> Comparer<'a> {
         let measurement = |index: usize, series: &Series| Measurement {
             variant: design.variants[index].clone(),
             index,
-            value: series.geometric_mean(),
+            value: series.mean(),
             rounds: series.len(),
             failed: series.failed,
         };
@@ -113,26 +117,41 @@ impl<'a> Comparer<'a> {
 
         let comparison = |&index: &usize| {
             let to = &series[index];
+            if from.len().min(to.len()) > 0 && (from.has_zero() || to.has_zero()) {
+                let measurement = measurement(index, to);
+                return Comparison {
+                    ratio: None,
+                    low: None,
+                    high: None,
+                    difference: measurement.value.zip(base.value).map(|(to, from)| to - from),
+                    rounding_bias: 0.0,
+                    verdict: self.verdict_with_zeros(from, to, metric.better),
+                    control: self.is_control(index, reference),
+                    measurement,
+                };
+            }
             let (measurement, interval) = if paired && to.len() > 0 {
                 let (from, to) = (from.shared_with(&[to]), to.shared_with(&[from]));
                 let mut measurement = measurement(index, &to);
                 // A variant that lacks rounds is carried over to the reference's by its ratio,
                 // so that the values shown still divide to the ratio shown.
                 if let (Some(value), Some(all), Some(shared)) =
-                    (&mut measurement.value, base.value, from.geometric_mean())
+                    (&mut measurement.value, base.value, from.mean())
                 {
                     *value *= all / shared;
                 }
-                (measurement, self.interval(&from, &to, true))
+                (measurement, self.interval(metric, &from, &to, true))
             } else {
-                (measurement(index, to), self.interval(from, to, false))
+                (measurement(index, to), self.interval(metric, from, to, false))
             };
-            let bounds = interval.map(|it| (it.low.exp(), it.high.exp()));
+            let bounds = interval.map(|(it, _)| (it.low.exp(), it.high.exp()));
             let failed = from.failed || to.failed;
             Comparison {
                 ratio: measurement.value.zip(base.value).map(|(to, from)| to / from),
                 low: bounds.map(|(low, _)| low),
                 high: bounds.map(|(_, high)| high),
+                difference: None,
+                rounding_bias: interval.map_or(0.0, |(_, bias)| bias),
                 verdict: if failed { Verdict::Failed } else { self.verdict(bounds, metric.better) },
                 control: self.is_control(index, reference),
                 measurement,
@@ -143,8 +162,15 @@ impl<'a> Comparer<'a> {
         CellComparison { cell, axes: design.cells[cell].axes.clone(), mode, base, variants }
     }
 
-    fn interval(&self, from: &Series, to: &Series, paired: bool) -> Option<Interval> {
-        let (from_rounding, to_rounding) = (from.rounding(), to.rounding());
+    /// With the part of its half-width that allows for rounded samples.
+    fn interval(
+        &self,
+        metric: &Metric,
+        from: &Series,
+        to: &Series,
+        paired: bool,
+    ) -> Option<(Interval, f64)> {
+        let (from_rounding, to_rounding) = (from.rounding(metric), to.rounding(metric));
         let interval = if paired {
             let floor = from_rounding.variance + to_rounding.variance;
             self.confidence
@@ -155,10 +181,28 @@ impl<'a> Comparer<'a> {
                 Moments::of(&to.logs()).with_variance_at_least(to_rounding.variance),
             )
         }?;
-        Interval::around(
-            interval.estimate,
-            interval.half_width() + from_rounding.bias + to_rounding.bias,
-        )
+        let bias = from_rounding.bias + to_rounding.bias;
+        Some((Interval::around(interval.estimate, interval.half_width() + bias)?, bias))
+    }
+
+    /// Zeros have no ratio and are far from normal, so only the way that each round went counts.
+    fn verdict_with_zeros(&self, from: &Series, to: &Series, better: Better) -> Verdict {
+        let (from, to) = (from.shared_with(&[to]), to.shared_with(&[from]));
+        let (Some(before), Some(after)) = (from.mean(), to.mean()) else { return Verdict::Unclear };
+        let differences = to.differences_from(&from);
+        let higher = differences.iter().filter(|it| **it > 0.0).count();
+        let lower = differences.iter().filter(|it| **it < 0.0).count();
+        let (these, others) = if after > before { (higher, lower) } else { (lower, higher) };
+        let is_beyond_margin = (after - before).abs() > before * self.margin.fraction();
+        if higher + lower == 0 && differences.len() >= FEWEST_SAMPLES {
+            Verdict::Same
+        } else if !(is_beyond_margin && self.confidence.outnumbers(these, others)) {
+            Verdict::Unclear
+        } else if (after > before) == (better == Better::Higher) {
+            Verdict::Faster
+        } else {
+            Verdict::Slower
+        }
     }
 
     fn verdict(&self, bounds: Option<(f64, f64)>, better: Better) -> Verdict {
@@ -183,6 +227,12 @@ pub(crate) fn metrics_of(result: &RunResult, cell: usize) -> &[Metric] {
 }
 
 impl Comparison {
+    /// Whether there were enough rounds to try for a verdict.
+    pub(crate) fn is_judged(&self) -> bool {
+        self.low.is_some()
+            || (self.difference.is_some() && self.measurement.rounds >= FEWEST_SAMPLES)
+    }
+
     /// Whether the verdict is `faster` or `slower`.
     pub(crate) fn differs(&self) -> bool {
         matches!(self.verdict, Verdict::Faster | Verdict::Slower)

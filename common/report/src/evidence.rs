@@ -1,22 +1,26 @@
 //! Lays out what was observed outside the timed turns.
 
+use crate::compare::metrics_of;
+use crate::metric::is_amount;
 use crate::number::rough;
 use crate::view::{CellEvidence, ColumnGroup, Entry, Grid, GridKind, PlanDifference, Row};
 use crate::words::distinct;
-use patchbench_model::{Design, Evidence, RunResult};
-use std::collections::{BTreeMap, HashMap};
+use patchbench_model::metrics::{CPU, MEMORY, WAL};
+use patchbench_model::{Design, Evidence, Outcome, RunResult};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// How many of each variant's symbols and wait events are shown.
 const TOP_SYMBOLS: usize = 10;
 const TOP_WAITS: usize = 4;
 
 type Reading = fn(&Evidence) -> Option<f64>;
-const RESOURCES: [(&str, Reading); 5] = [
-    ("CPU us per transaction", |it| it.cpu_us_per_transaction),
-    ("WAL bytes per transaction", |it| it.wal_bytes_per_transaction),
-    ("bytes read per transaction", |it| it.read_bytes_per_transaction),
-    ("bytes written per transaction", |it| it.written_bytes_per_transaction),
-    ("peak backend memory, MiB", |it| {
+/// Each has its label, and the metric that replaces it where the rounds have that.
+const RESOURCES: [(&str, Option<&str>, Reading); 5] = [
+    ("CPU us per transaction", Some(CPU), |it| it.cpu_us_per_transaction),
+    ("WAL bytes per transaction", Some(WAL), |it| it.wal_bytes_per_transaction),
+    ("bytes read per transaction", None, |it| it.read_bytes_per_transaction),
+    ("bytes written per transaction", None, |it| it.written_bytes_per_transaction),
+    ("peak backend memory, MiB", Some(MEMORY), |it| {
         it.peak_memory_bytes.map(|it| it as f64 / f64::from(1 << 20))
     }),
 ];
@@ -29,9 +33,17 @@ type Shares<'a> = Vec<(&'a str, f64)>;
 pub(crate) fn by_cell(result: &RunResult, reference: usize) -> Vec<CellEvidence> {
     let mut cells: BTreeMap<usize, Vec<&Evidence>> = BTreeMap::new();
     result.evidence.iter().for_each(|it| cells.entry(it.cell).or_default().push(it));
+    let mut sampled = HashSet::new();
+    for trial in &result.trials {
+        if let Outcome::Samples(samples) = &trial.outcome {
+            sampled.extend(samples.keys().map(|name| (trial.cell, name)));
+        }
+    }
     let lay_out = |(cell, mut observed): (usize, Vec<&Evidence>)| {
         observed.sort_by_key(|it| (it.variant != reference, it.variant));
-        of_cell(&result.design, cell, &observed)
+        let amounts = metrics_of(result, cell).iter().filter(|it| is_amount(&it.name, &it.unit));
+        let in_rounds = amounts.map(|it| &it.name).filter(|name| sampled.contains(&(cell, *name)));
+        of_cell(&result.design, cell, &observed, &Vec::from_iter(in_rounds.map(String::as_str)))
     };
     cells
         .into_iter()
@@ -40,7 +52,12 @@ pub(crate) fn by_cell(result: &RunResult, reference: usize) -> Vec<CellEvidence>
         .collect()
 }
 
-fn of_cell(design: &Design, cell: usize, observed: &[&Evidence]) -> CellEvidence {
+fn of_cell(
+    design: &Design,
+    cell: usize,
+    observed: &[&Evidence],
+    in_rounds: &[&str],
+) -> CellEvidence {
     let name = |it: &Evidence| design.variants[it.variant].clone();
     let grid = |kind, caption: &str, header: &str, mut lines: Vec<Line>| {
         lines.retain(|(_, texts)| texts.iter().any(Option::is_some));
@@ -65,7 +82,7 @@ fn of_cell(design: &Design, cell: usize, observed: &[&Evidence]) -> CellEvidence
         })
     };
 
-    let resource = |(label, read): (&str, Reading)| -> Line {
+    let resource = |(label, _, read): (&str, _, Reading)| -> Line {
         (label.into(), observed.iter().map(|it| read(it).map(rough)).collect())
     };
     let waits = observed
@@ -74,7 +91,10 @@ fn of_cell(design: &Design, cell: usize, observed: &[&Evidence]) -> CellEvidence
     let waits = top(waits.collect(), TOP_WAITS)
         .into_iter()
         .map(|(event, texts)| (format!("time in {event}"), texts));
-    let resources = RESOURCES.map(resource).into_iter().chain(waits).collect();
+    let probed = RESOURCES
+        .into_iter()
+        .filter(|(_, metric, _)| metric.is_none_or(|it| !in_rounds.contains(&it)));
+    let resources = probed.map(resource).chain(waits).collect();
     let symbols = top(observed.iter().map(|it| self_shares(&it.profile)).collect(), TOP_SYMBOLS);
     let count = |pattern: &String| -> Line {
         (

@@ -1,7 +1,7 @@
 //! Lists what failed, once for each cause.
 
 use crate::compare::{is_shown, metrics_of};
-use crate::series::is_usable;
+use crate::metric::is_usable;
 use crate::view::FailureNote;
 use crate::words::{grouped, listed, place_named};
 use patchbench_model::words::{counted, shortened};
@@ -62,13 +62,10 @@ fn cause_of<'a>(
     match &trial.outcome {
         Outcome::Failed(Failure { cause, log }) => Some((cause.clone(), log)),
         Outcome::Samples(samples) => {
-            let unusable = samples.iter().filter(|(_, value)| !is_usable(**value));
-            let is_reported = |name: &str| {
-                metrics_of(result, trial.cell)
-                    .iter()
-                    .any(|it| it.name == name && is_shown(it, asked))
-            };
-            let (name, value) = unusable.into_iter().find(|(name, _)| is_reported(name))?;
+            let shown = metrics_of(result, trial.cell).iter().filter(|it| is_shown(it, asked));
+            let mut values = shown.filter_map(|metric| Some((metric, samples.get(&metric.name)?)));
+            let (metric, value) = values.find(|(metric, value)| !is_usable(metric, **value))?;
+            let name = &metric.name;
             Some((format!("{name} was {value:?}, which cannot be one side of a ratio"), ""))
         }
     }

@@ -6,6 +6,7 @@ mod evidence;
 mod failures;
 pub mod flame;
 mod footer;
+mod metric;
 mod number;
 mod options;
 mod render;
@@ -19,6 +20,7 @@ mod view;
 mod warnings;
 mod words;
 
+pub use metric::verdict_label;
 pub use options::{Error, Format, Options, Style, Verdict};
 pub use report::Report;
 pub use stopping::open_cells;

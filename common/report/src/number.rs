@@ -36,6 +36,11 @@ pub(crate) fn spoken_change(ratio: f64) -> String {
     change(ratio, usize::from((ratio - 1.0).abs() < 0.0995))
 }
 
+/// With its sign and three significant digits.
+pub(crate) fn difference(value: f64) -> String {
+    signed(value, if value == 0.0 { 0 } else { decimals_for(value.abs(), 3) })
+}
+
 fn signed(value: f64, decimals: usize) -> String {
     let digits = fixed(value.abs(), decimals);
     let is_zero = digits.bytes().all(|digit| matches!(digit, b'0' | b'.'));

@@ -1,6 +1,7 @@
 //! Puts a report together.
 
 use crate::compare::{Comparer, is_shown};
+use crate::metric::never_yielded;
 use crate::options::{Error, Format, Options, Verdict};
 use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, Warning};
 use crate::words::distinct;
@@ -31,7 +32,8 @@ pub struct Report {
     pub footer: Vec<Fact>,
     /// Repeats the run.
     pub command: Option<String>,
-    /// Every variant, metric and axis that [`Options`](crate::Options) may name.
+    /// Every variant, metric and axis that [`Options`](crate::Options) may name, less the
+    /// secondary metrics that no trial yielded.
     pub variants: Vec<String>,
     pub metrics: Vec<String>,
     pub axes: Vec<String>,
@@ -49,12 +51,20 @@ impl Report {
         let axes = distinct(design.cells.iter().flat_map(|cell| cell.axes.keys().cloned()));
 
         let options = options.resolved(&variants, &metrics, &axes)?;
+        let absent = never_yielded(result);
+        let metrics = distinct(design.workloads.iter().flat_map(|workload| {
+            let names = workload.metrics.iter().map(|metric| &metric.name);
+            names.filter(|name| !absent.contains(&(&workload.name, name))).cloned()
+        }));
         let is_reference = |name: &String| options.reference.as_ref() == Some(name);
         let reference = variants.iter().position(is_reference).unwrap_or(0);
         let (metric, margin) = (options.metric.as_deref(), options.margin.unwrap_or(design.margin));
         let comparer = Comparer::new(result, reference, metric, margin);
-        let compare =
-            |reference, others: &[usize]| compare_all(&comparer, metric, reference, others);
+        let compare = |reference, others: &[usize]| {
+            let mut tables = compare_all(&comparer, metric, reference, others);
+            tables.retain(|table| !absent.contains(&(&table.workload, &table.metric)));
+            tables
+        };
 
         let others: Vec<usize> = (0..variants.len()).filter(|it| *it != reference).collect();
         let mut tables = compare(reference, &others);
@@ -67,13 +77,20 @@ impl Report {
             .reduce(f64::max);
         Ok(Self {
             title: result.title.clone(),
-            summary: summary::sentence(&comparer, &tables, reference),
+            summary: match metric.filter(|_| tables.is_empty() && !result.trials.is_empty()) {
+                Some(metric) => format!("No trial yielded {metric}."),
+                None => summary::sentence(&comparer, &tables, reference),
+            },
             reference: variants[reference].clone(),
             margin,
             legend,
             steps: summary::steps(&comparer, compare),
             failures: failures::list(result, metric),
-            warnings: warnings::list(&comparer, &tables, &controls),
+            warnings: [
+                warnings::missing_metrics(&comparer, metric),
+                warnings::list(&comparer, &tables, &controls),
+            ]
+            .concat(),
             noise_floor,
             evidence: evidence::by_cell(result, reference),
             footer: footer::facts(&comparer, &tables, noise_floor),

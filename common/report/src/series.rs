@@ -1,7 +1,8 @@
 //! One variant's samples of one metric on one cell.
 
+use crate::metric::{is_exact, is_usable};
 use crate::stats::Moments;
-use patchbench_model::{Outcome, Trial};
+use patchbench_model::{Metric, Outcome, Trial};
 
 #[derive(Clone, Default)]
 pub(crate) struct Series {
@@ -19,23 +20,18 @@ pub(crate) struct Rounding {
     pub bias: f64,
 }
 
-/// Whether a sample can be one side of a ratio.
-pub(crate) fn is_usable(value: f64) -> bool {
-    (1e-100..=1e100).contains(&value)
-}
-
 impl Series {
     /// One series for each variant, from one cell's trials in the order of their rounds.
-    pub fn split(trials: &[&Trial], variants: usize, metric: &str) -> Vec<Self> {
+    pub fn split(trials: &[&Trial], variants: usize, metric: &Metric) -> Vec<Self> {
         let mut all = vec![Self::default(); variants];
         for trial in trials {
             let Some(series) = all.get_mut(trial.variant).filter(|it| !it.failed) else { continue };
             let sample = match &trial.outcome {
-                Outcome::Samples(samples) => samples.get(metric).copied(),
+                Outcome::Samples(samples) => samples.get(&metric.name).copied(),
                 Outcome::Failed(_) => Some(f64::NAN),
             };
             match sample {
-                Some(value) if is_usable(value) => series.push(trial.round, value),
+                Some(value) if is_usable(metric, value) => series.push(trial.round, value),
                 Some(_) => *series = Self { failed: true, ..Self::default() },
                 None => {}
             }
@@ -75,7 +71,20 @@ impl Series {
         self.values.iter().zip(&reference.values).map(|(to, from)| (to / from).ln()).collect()
     }
 
-    pub fn geometric_mean(&self) -> Option<f64> {
+    /// Both must have the same rounds.
+    pub fn differences_from(&self, reference: &Self) -> Vec<f64> {
+        self.values.iter().zip(&reference.values).map(|(to, from)| to - from).collect()
+    }
+
+    pub fn has_zero(&self) -> bool {
+        self.values.contains(&0.0)
+    }
+
+    /// The geometric mean, or the arithmetic one where a sample is zero.
+    pub fn mean(&self) -> Option<f64> {
+        if self.has_zero() {
+            return Some(Moments::of(&self.values).mean);
+        }
         // Relative to the first sample, so that equal samples give exactly their value.
         let first = self.values.first()?;
         let sum: f64 = self.values.iter().map(|value| (value / first).ln()).sum();
@@ -83,13 +92,14 @@ impl Series {
     }
 
     /// A coarse clock can give 12, 12, 12 and 13, 13, 13 for 12.49 and 12.51.
-    pub fn rounding(&self) -> Rounding {
+    pub fn rounding(&self, metric: &Metric) -> Rounding {
         const FINEST: f64 = 1e-9;
         let moments = Moments::of(&self.values);
         let is_whole = |scaled: f64| (scaled - scaled.round()).abs() <= scaled * 1e-13;
         let step = (0..12)
             .map(|decimals| 10f64.powi(decimals))
             .find(|scale| self.values.iter().all(|value| is_whole(value * scale)))
+            .filter(|_| !is_exact(metric))
             .map_or(0.0, f64::recip);
         let relative = (step / moments.mean).max(FINEST);
         let dithered = moments.variance.sqrt() >= step / 2.0;

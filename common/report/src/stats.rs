@@ -1,6 +1,7 @@
 //! Confidence intervals for means of logarithms.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
+use statrs::function::beta::ln_beta;
 use std::{cell::RefCell, collections::HashMap};
 
 /// Two samples agree by chance too often for their spread to mean anything.
@@ -96,6 +97,21 @@ impl Confidence {
             |side: Moments| (side.variance_of_mean() / variance).powi(2) / (side.count - 1) as f64;
         let critical = self.critical(1.0 / (share(from) + share(to)));
         Interval::around(to.mean - from.mean, critical * variance.sqrt())
+    }
+
+    /// The sign test: whether rounds that went one way outnumber the others by more than chance.
+    pub fn outnumbers(&self, these: usize, others: usize) -> bool {
+        let count = these + others;
+        if these <= others {
+            false
+        } else if self.early_stopping {
+            // The likelihood ratio under Jeffreys's prior is a test martingale.
+            let mixture = ln_beta(these as f64 + 0.5, others as f64 + 0.5) - ln_beta(0.5, 0.5);
+            mixture + count as f64 * 2f64.ln() >= -self.alpha.ln()
+        } else {
+            Binomial::new(0.5, count as u64)
+                .is_ok_and(|it| 2.0 * it.cdf(others as u64) <= self.alpha)
+        }
     }
 
     /// The change from the first value to the last, along the least-squares line.

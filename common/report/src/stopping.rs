@@ -11,6 +11,8 @@ pub(crate) const ENOUGH_ROUNDS: usize = 6;
 const SHARE_OF_EFFECT: f64 = 0.25;
 /// ... and no more than this, however large the effect.
 const WIDEST_CLEAR: f64 = 0.1;
+/// Samples with zeros have no interval that could narrow, so their rounds are counted.
+const MOST_ROUNDS_WITH_ZEROS: usize = 30;
 
 /// The indexes of the cells in which some comparison is still open: with the base, with the
 /// plan's reference, or between the steps of a series.
@@ -33,9 +35,12 @@ pub fn open_cells(result: &RunResult, precision: Percent) -> Vec<usize> {
             if rounds < ENOUGH_ROUNDS {
                 !compared.base.failed && (others.is_empty() || alive.next().is_some())
             } else {
-                // Without a ratio by now, the workload does not yield this metric.
-                let is_open =
-                    |it: &Comparison| it.ratio.is_some() && needs_rounds(it, margin, precision);
+                let is_open = |it: &Comparison| match it.difference {
+                    Some(_) => it.verdict == Verdict::Unclear && rounds < MOST_ROUNDS_WITH_ZEROS,
+                    // A metric that most rounds lack will not be settled by more of them.
+                    None if it.ratio.is_none() || 2 * it.measurement.rounds < rounds => false,
+                    None => needs_rounds(it, margin, precision),
+                };
                 let pair = |&(from, to): &(usize, usize)| {
                     comparer.compare(cell, metric, from, &[to]).variants
                 };
@@ -54,7 +59,8 @@ fn needs_rounds(comparison: &Comparison, margin: f64, precision: f64) -> bool {
     let (effect, half_width) = (ratio.ln().abs(), (high / low).ln() / 2.0);
     let beyond_margin = low > 1.0 + margin || high < 1.0 - margin;
     let narrow = half_width <= (effect * SHARE_OF_EFFECT).min(WIDEST_CLEAR);
-    if comparison.verdict == Verdict::Same || (beyond_margin && narrow) {
+    let is_mostly_rounding = half_width <= 1.5 * comparison.rounding_bias;
+    if comparison.verdict == Verdict::Same || (beyond_margin && narrow) || is_mostly_rounding {
         return false;
     }
     // Past the precision, go on only for a verdict that half of it would bring: that takes at

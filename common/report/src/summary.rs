@@ -1,7 +1,7 @@
 //! Says in words what the tables show.
 
 use crate::compare::{Comparer, consecutive};
-use crate::number::spoken_change;
+use crate::number::{difference, spoken_change};
 use crate::options::Verdict;
 use crate::view::{CellComparison, Comparison, Step, Table};
 use crate::warnings;
@@ -84,6 +84,8 @@ fn findings(comparer: &Comparer, tables: &[Table], reference: usize) -> String {
 #[derive(Clone, Copy, PartialEq)]
 enum Outcome {
     Judged(Verdict),
+    Better,
+    Worse,
     Noise,
     TooFewRounds,
     ReferenceFailed,
@@ -91,16 +93,18 @@ enum Outcome {
     NotMeasured,
 }
 
-fn outcome(cell: &CellComparison, comparison: &Comparison) -> Outcome {
+fn outcome(table: &Table, cell: &CellComparison, comparison: &Comparison) -> Outcome {
     if cell.base.failed && comparison.measurement.failed {
         Outcome::BothFailed
     } else if cell.base.failed {
         Outcome::ReferenceFailed
     } else if comparison.control && comparison.differs() {
         Outcome::Noise
-    } else if comparison.verdict != Verdict::Unclear || comparison.low.is_some() {
+    } else if comparison.differs() && table.is_of_amount() {
+        if comparison.verdict == Verdict::Faster { Outcome::Better } else { Outcome::Worse }
+    } else if comparison.verdict != Verdict::Unclear || comparison.is_judged() {
         Outcome::Judged(comparison.verdict)
-    } else if comparison.ratio.is_some() {
+    } else if comparison.ratio.or(comparison.difference).is_some() {
         Outcome::TooFewRounds
     } else {
         Outcome::NotMeasured
@@ -118,6 +122,8 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
     let wordings = [
         (Outcome::Judged(Verdict::Faster), "is faster".into()),
         (Outcome::Judged(Verdict::Slower), "is slower".into()),
+        (Outcome::Better, "is better".into()),
+        (Outcome::Worse, "is worse".into()),
         (Outcome::Judged(Verdict::Same), format!("is the same within {}", comparer.margin)),
         (Outcome::Judged(Verdict::Unclear), "is unclear".into()),
         (Outcome::Noise, "differs by noise".into()),
@@ -130,7 +136,7 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
     let mut phrases: Vec<String> = Vec::new();
     for (wanted, wording) in wordings {
         let these: Vec<_> =
-            all.iter().filter(|(_, cell, it)| outcome(cell, it) == wanted).collect();
+            all.iter().filter(|(table, cell, it)| outcome(table, cell, it) == wanted).collect();
         let mut phrase = match these.len() {
             0 => continue,
             1 if all.len() == 1 => wording,
@@ -138,13 +144,19 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
             count if phrases.is_empty() => format!("{wording} in {count} of {total}"),
             count => format!("{} in {count}", wording.trim_start_matches("is ")),
         };
-        let claims = these.iter().filter(|(.., it)| it.differs() && !it.control);
-        let sizes = claims.filter_map(|(table, _, it)| Some((it.ratio?, &table.metric)));
+        let mut claims = these.iter().filter(|(.., it)| it.differs() && !it.control);
+        let sizes = claims.clone().filter_map(|(table, _, it)| Some((it.ratio?, &table.metric)));
         if let Some((ratio, metric)) =
             sizes.max_by(|a, b| a.0.ln().abs().total_cmp(&b.0.ln().abs()))
         {
             let up_to = if these.len() > 1 { "up to " } else { "" };
             phrase += &format!(" ({metric} {up_to}{})", spoken_change(ratio));
+        } else if let Some((table, change)) =
+            claims.find_map(|(table, _, it)| Some((table, it.difference?)))
+        {
+            let such_as = if these.len() > 1 { "for example " } else { "" };
+            let unit = if table.unit == "%" { "points" } else { &table.unit };
+            phrase += &format!(" ({such_as}{} {} {unit})", table.metric, difference(change));
         }
         phrases.push(phrase);
     }

@@ -1,6 +1,7 @@
 //! The one table builder: lays comparisons out as grids.
 
 use crate::axes::{Arrangement, arrange};
+use crate::metric::verdict_label;
 use crate::number;
 use crate::options::{Options, Style, Verdict};
 use crate::view::{
@@ -50,7 +51,7 @@ impl CellComparison {
 
 /// Fills in each table's heading and grids, and returns the legend of their marks.
 pub(crate) fn lay_out(tables: &mut [Table], options: &Options, margin: Percent) -> String {
-    let marked = tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.low.is_some());
+    let marked = tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.is_judged());
     for table in tables.iter_mut() {
         let arrangement = arrange(&table.cells, options);
         table.grids = Builder::new(table, &arrangement, marked, options.intervals).grids();
@@ -78,8 +79,11 @@ fn legend(tables: &[Table], marked: bool, margin: Percent) -> String {
     if marked {
         parts.extend(MARKS.map(|(verdict, mark)| match verdict {
             Verdict::Same => format!("{mark} same within {margin}"),
-            _ => format!("{mark} {verdict}"),
+            _ => format!("{mark} {}", verdict_label(tables, verdict)),
         }));
+    }
+    if tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.difference.is_some()) {
+        parts.push("no % sign: a difference, since a sample is 0".into());
     }
     if entries().any(|entry| entry.mark == Some(NOISE)) {
         parts.push(format!("{NOISE} noise in a control"));
@@ -233,6 +237,7 @@ impl<'a> Builder<'a> {
             verdict: failed.then_some(Verdict::Failed),
             cell: Some(cell.cell),
             variant: measurement.index,
+            is_of_amount: self.table.is_of_amount(),
             ..Entry::default()
         };
         match content {
@@ -240,7 +245,10 @@ impl<'a> Builder<'a> {
                 let shown =
                     if variant == 0 { &cell.base } else { &cell.variants[variant - 1].measurement };
                 let Some(value) = shown.value else { return blank(shown, shown.failed) };
-                let least = cell.measurements().filter_map(|it| it.value).fold(value, f64::min);
+                if value == 0.0 {
+                    return Entry { text: "0".into(), ..blank(shown, false) };
+                }
+                let least = cell.measurements().filter_map(above_zero).fold(value, f64::min);
                 let decimals =
                     self.value_decimals.unwrap_or_else(|| number::decimals_for(least, 3));
                 Entry { text: number::fixed(value, decimals), ..blank(shown, false) }
@@ -248,14 +256,17 @@ impl<'a> Builder<'a> {
             Content::Ratio(variant) => {
                 let shown = &cell.variants[variant - 1];
                 let blank = blank(&shown.measurement, shown.verdict == Verdict::Failed);
-                let Some(ratio) = shown.ratio else { return blank };
                 let as_change = self.arrangement.style == Style::Diff;
                 let write = if as_change { number::change } else { number::percent };
+                let ratio = shown.ratio.map(|ratio| write(ratio, self.ratio_decimals));
+                let Some(text) = ratio.or(shown.difference.map(number::difference)) else {
+                    return blank;
+                };
                 let is_noise = shown.control && shown.differs();
                 let mark =
                     MARKS.iter().find(|(verdict, _)| self.marked && *verdict == shown.verdict);
                 Entry {
-                    text: write(ratio, self.ratio_decimals),
+                    text,
                     mark: if is_noise { Some(NOISE) } else { mark.map(|(_, mark)| *mark) },
                     interval: shown
                         .low
@@ -269,10 +280,14 @@ impl<'a> Builder<'a> {
     }
 }
 
+fn above_zero(measurement: &Measurement) -> Option<f64> {
+    measurement.value.filter(|value| *value > 0.0)
+}
+
 /// Four digits for the least value, fewer where that is exact, so that a reader's own division
 /// gives the percentage shown.
 fn value_decimals(table: &Table) -> Option<usize> {
-    let values = || table.measurements().filter_map(|it| it.value);
+    let values = || table.measurements().filter_map(above_zero);
     let (least, most) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
     let wanted = number::decimals_for(least, 4);
     let is_exact =

@@ -53,7 +53,8 @@ pub struct Measurement {
     /// An index into the design's variants.
     #[serde(skip)]
     pub index: usize,
-    /// A geometric mean. Absent where the variant failed or was never measured.
+    /// A geometric mean, or an arithmetic one where a sample is zero. Absent where the variant
+    /// failed or was never measured.
     pub value: Option<f64>,
     pub rounds: usize,
     pub failed: bool,
@@ -69,6 +70,12 @@ pub struct Comparison {
     pub ratio: Option<f64>,
     pub low: Option<f64>,
     pub high: Option<f64>,
+    /// Its value less the reference's. This takes the ratio's place where a sample is zero.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<f64>,
+    /// The part of the interval's half-width, as a logarithm, that no further round removes.
+    #[serde(skip)]
+    pub(crate) rounding_bias: f64,
     pub verdict: Verdict,
     /// The variant is a copy of the reference, so any difference is noise.
     pub control: bool,
@@ -138,6 +145,7 @@ pub struct Entry {
     pub cell: Option<usize>,
     /// An index into the design's variants.
     pub variant: usize,
+    pub(crate) is_of_amount: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -162,6 +170,7 @@ pub enum WarningKind {
     Drift,
     TooFewRounds,
     UnmatchedRounds,
+    MetricMissing,
     ControlDiffered,
     #[serde(untagged)]
     Finding(FindingKind),

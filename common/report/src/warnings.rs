@@ -1,6 +1,7 @@
 //! What a reader should know before believing the tables, and what to do about it.
 
-use crate::compare::Comparer;
+use crate::compare::{Comparer, is_shown, metrics_of};
+use crate::metric::why_missing;
 use crate::number::spoken_change;
 use crate::options::Verdict;
 use crate::stats::Confidence;
@@ -51,8 +52,8 @@ pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) ->
     warn(
         WarningKind::TooFewRounds,
         places(tables, |_, it| {
-            let few = it.low.is_none() || it.measurement.rounds < ENOUGH_ROUNDS;
-            few && it.ratio.is_some() && it.verdict == Verdict::Unclear
+            let few = !it.is_judged() || it.measurement.rounds < ENOUGH_ROUNDS;
+            few && it.ratio.or(it.difference).is_some() && it.verdict == Verdict::Unclear
         }),
         "There are too few rounds to tell an effect from noise",
         &match result.plan {
@@ -69,6 +70,31 @@ pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) ->
         "Give every variant the same rounds. Until then only shared rounds are compared, or all samples unpaired where a variant shares none.",
     );
     warnings
+}
+
+/// One for each shown metric of which some variant's trials on a cell yielded no sample.
+pub(crate) fn missing_metrics(comparer: &Comparer, asked: Option<&str>) -> Vec<Warning> {
+    let design = &comparer.result.design;
+    let mut missing = Vec::new();
+    for cell in 0..design.cells.len() {
+        let measured = distinct(comparer.trials(cell).iter().map(|trial| trial.variant));
+        for metric in metrics_of(comparer.result, cell).iter().filter(|it| is_shown(it, asked)) {
+            let Some(why) = why_missing(&metric.name) else { continue };
+            let series = comparer.series(cell, &metric.name);
+            let lacking =
+                measured.iter().filter(|it| series[**it].len() == 0 && !series[**it].failed);
+            missing.extend(lacking.map(|it| ((&metric.name, why), (Some(cell), Some(*it)))));
+        }
+    }
+    let warning = |((name, (cause, remedy)), places): ((_, (_, &str)), Vec<_>)| Warning {
+        kind: WarningKind::MetricMissing,
+        message: format!(
+            "No trial yielded {name}, {cause}: {}.",
+            place_named(design, places.into_iter())
+        ),
+        remedy: remedy.into(),
+    };
+    grouped(missing).into_iter().map(warning).collect()
 }
 
 /// The findings that a report repeats. Different data explains different answers in its cell, so

@@ -157,7 +157,7 @@ fn tables(details: &RunDetails) -> Markup {
                 h2 { (table.heading) " " span.muted { (caption) } }
                 div.grids { @for it in &grids { (grid::table(it, extras)) } }
                 p.key.row.muted {
-                    (grid::key())
+                    (grid::key(&report.tables))
                     span { "Same is within " (report.margin) ". A figure opens its cell." }
                 }
                 (charts::charts(report, table, &format!("table-{at}")))

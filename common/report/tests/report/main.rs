@@ -1,3 +1,4 @@
+mod amounts;
 mod docs;
 mod findings;
 mod formats;
