@@ -1,15 +1,23 @@
 //! One variant's cluster with a workload's data: loaded once, restored before every trial.
 
-use super::snapshot::Snapshot;
+use super::snapshot::{self, NotSaved, Snapshot};
 use super::{CLIENT, Config, DATA, Node, USER};
 use crate::build::engine::Engine;
 use crate::os::fault::Fault;
 use crate::os::files;
 use crate::workspace::Workspace;
-use anyhow::Result;
+use crate::workspace::cache::Entry;
+use anyhow::{Result, ensure};
 use patchbench_model::Blob;
+use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use tempfile::TempDir;
+
+const DATABASES: &str = "data/base";
+const TABLESPACES: &str = "data/pg_tblspc";
+const SETTINGS: &str = "data/postgresql.conf";
 
 /// What initdb made. Each variant has its own, since a patch may change the catalogs.
 pub struct Template(pub TempDir);
@@ -37,40 +45,140 @@ impl Template {
     }
 }
 
-pub struct Dataset {
-    live: TempDir,
-    snapshot: Snapshot,
+/// Copies the template into an empty folder, has `fill` work on its node, and stops that.
+pub fn load<'a, T>(
+    workspace: &'a Workspace,
+    config: Config<'a>,
+    template: &Template,
+    folder: &Path,
+    data_files: &[(&str, &Blob)],
+    fill: impl FnOnce(&Node<'a>) -> Result<T>,
+) -> Result<T> {
+    let owner = workspace.launcher.user();
+    files::copy_tree(template.0.path(), folder, owner, |_| true)?;
+    make_private(folder)?;
+    files::create_dir(&files::inside(folder, CLIENT)?, owner)?;
+    for (name, content) in data_files {
+        for place in [DATA, CLIENT] {
+            files::write(folder, &format!("{place}/{name}"), &content.0, owner)?;
+        }
+    }
+    let mut node = Node::start(workspace, config, folder)?;
+    let filled = fill(&node).map_err(|error| Fault::Logged(node.explain(&error)))?;
+    node.stop()?;
+    if std::fs::read_dir(files::inside(folder, TABLESPACES)?)?.next().is_some() {
+        // Crash recovery refuses tablespaces inside the data directory without this.
+        let mut settings = files::read(&files::inside(folder, SETTINGS)?)?;
+        settings.extend(b"\nallow_in_place_tablespaces = on\n");
+        files::write(folder, SETTINGS, &settings, owner)?;
+    }
+    Ok(filled)
 }
 
-impl Dataset {
-    pub fn load<'a>(
-        workspace: &'a Workspace,
-        mut config: Config<'a>,
-        template: &Template,
-        data_files: &[(&str, &Blob)],
-        fill: impl FnOnce(&Node<'a>) -> Result<()>,
-    ) -> Result<Self> {
-        let (live, owner) = (workspace.scratch.work_folder()?, workspace.launcher.user());
-        files::copy_tree(template.0.path(), live.path(), owner, |_| true)?;
-        std::fs::set_permissions(
-            files::inside(live.path(), DATA)?,
-            std::fs::Permissions::from_mode(0o700),
-        )?;
-        files::create_dir(&files::inside(live.path(), CLIENT)?, owner)?;
-        for (name, content) in data_files {
-            for folder in [DATA, CLIENT] {
-                files::write(live.path(), &format!("{folder}/{name}"), &content.0, owner)?;
-            }
+pub fn size_of_tables(folder: &Path) -> u64 {
+    let tables = files::walk(folder, |_| true).flatten().filter(|(name, _)| is_table(name));
+    tables.filter_map(|(_, entry)| Some(entry.metadata().ok()?.len())).sum()
+}
+
+/// Whether a file holds the pages of a user's table or index. Its maps and the catalogs do not count.
+fn is_table(name: &Path) -> bool {
+    const FIRST_USER_OID: u32 = 16384;
+    let number = name.file_stem().and_then(|stem| stem.to_str()?.parse::<u32>().ok());
+    (name.starts_with(DATABASES) || name.starts_with(TABLESPACES))
+        && number.is_some_and(|number| number >= FIRST_USER_OID)
+}
+
+/// PostgreSQL refuses a data directory that others may write, and copies do not keep its mode.
+fn make_private(folder: &Path) -> Result<()> {
+    Ok(std::fs::set_permissions(files::inside(folder, DATA)?, Permissions::from_mode(0o700))?)
+}
+
+/// A tablespace outside the folder would be neither restored nor apart from the other variants'.
+fn check_tablespaces(data: &Path, live: &Path) -> Result<()> {
+    for entry in std::fs::read_dir(files::inside(data, TABLESPACES)?)? {
+        if let Ok(location) = std::fs::read_link(entry?.path()) {
+            ensure!(
+                location.starts_with(live),
+                "the tablespace at {} cannot be restored between trials; create it with a plain \
+                 CREATE TABLESPACE statement, which patchbench moves into the data directory",
+                location.display()
+            );
         }
-        config.settings.insert("fsync".into(), "off".into());
-        let mut node = Node::start(workspace, config, live.path())?;
-        fill(&node).map_err(|error| Fault::Logged(node.explain(&error)))?;
-        node.stop()?;
-        Ok(Self { snapshot: Snapshot::take(live.path(), workspace.scratch.root())?, live })
+    }
+    Ok(())
+}
+
+/// Makes the same data again in an empty folder.
+type LoadAgain<'a> = Box<dyn Fn(&Path) -> Result<()> + Send + Sync + 'a>;
+
+pub struct Dataset<'a> {
+    live: TempDir,
+    snapshot: Mutex<Snapshot>,
+    database: String,
+    load_again: Option<LoadAgain<'a>>,
+}
+
+impl<'a> Dataset<'a> {
+    /// Saves a copy of what was loaded into `live`, whose clients use `database`.
+    pub fn saved(workspace: &Workspace, live: TempDir, database: String) -> Result<Self> {
+        check_tablespaces(live.path(), live.path())?;
+        let snapshot = Mutex::new(Snapshot::take(live.path(), workspace.scratch.root())?);
+        Ok(Self { live, snapshot, database, load_again: None })
     }
 
-    pub fn start<'a>(&self, workspace: &'a Workspace, config: Config<'a>) -> Result<Node<'a>> {
-        self.snapshot.restore(self.live.path(), workspace.launcher.user())?;
-        Node::start(workspace, config, self.live.path())
+    /// Saves all but the tables. If one is written after all, the data is loaded again and saved whole.
+    pub fn saved_without_tables(
+        workspace: &Workspace,
+        live: TempDir,
+        database: String,
+        load_again: LoadAgain<'a>,
+    ) -> Result<Self> {
+        check_tablespaces(live.path(), live.path())?;
+        let snapshot = Snapshot::take_except(live.path(), workspace.scratch.root(), is_table)?;
+        Ok(Self { live, snapshot: Mutex::new(snapshot), database, load_again: Some(load_again) })
+    }
+
+    /// Readies a loaded folder to become the cache entry that [`Self::kept`] takes.
+    pub fn prepare_for_keeping(folder: &Path) -> Result<()> {
+        snapshot::backdate(folder)
+    }
+
+    /// The cache entry serves as the saved copy.
+    pub fn kept(workspace: &Workspace, entry: Entry, database: String) -> Result<Self> {
+        let live = workspace.scratch.work_folder()?;
+        check_tablespaces(&entry.path, live.path())?;
+        let snapshot = Mutex::new(Snapshot::of_entry(entry)?);
+        let dataset = Self { live, snapshot, database, load_again: None };
+        dataset.restore(workspace)?;
+        Ok(dataset)
+    }
+
+    /// The folder that its node runs in.
+    pub fn folder(&self) -> &Path {
+        self.live.path()
+    }
+
+    /// No node may be running on it.
+    pub fn restore(&self, workspace: &Workspace) -> Result<()> {
+        let (folder, mut snapshot) =
+            (self.folder(), self.snapshot.lock().unwrap_or_else(PoisonError::into_inner));
+        match (snapshot.restore(folder, workspace.launcher.user()), &self.load_again) {
+            (Err(error), Some(load_again)) if error.is::<NotSaved>() => {
+                for entry in std::fs::read_dir(folder)? {
+                    files::remove(&entry?.path())?;
+                }
+                load_again(folder)?;
+                *snapshot = Snapshot::take(folder, workspace.scratch.root())?;
+                files::settle(folder)?;
+            }
+            (restored, _) => restored?,
+        }
+        make_private(folder)
+    }
+
+    /// Starts a node on the restored data, for clients of the database that the load chose.
+    pub fn start<'n>(&self, workspace: &'n Workspace, config: Config<'n>) -> Result<Node<'n>> {
+        self.restore(workspace)?;
+        Node::start(workspace, Config { database: self.database.clone(), ..config }, self.folder())
     }
 }

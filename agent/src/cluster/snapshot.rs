@@ -2,20 +2,26 @@
 
 use crate::os::files;
 use crate::os::user::User;
-use anyhow::Result;
+use crate::workspace::cache::Entry;
+use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{File, Metadata};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use tempfile::TempDir;
 
 const BLOCK: usize = 64 << 10;
 
 pub struct Snapshot {
-    copy: TempDir,
+    copy: PathBuf,
     entries: BTreeMap<PathBuf, State>,
+    /// The copy lasts as long as this does.
+    _owner: Box<dyn Send + Sync>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} has changed, and no copy of it was saved", .0.display())]
+pub struct NotSaved(PathBuf);
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -38,19 +44,37 @@ impl State {
 
 impl Snapshot {
     pub fn take(folder: &Path, store: &Path) -> Result<Self> {
+        Self::take_except(folder, store, |_| false)
+    }
+
+    /// Saves no copy of the files whose relative names `is_left_out` picks.
+    pub fn take_except(
+        folder: &Path,
+        store: &Path,
+        is_left_out: fn(&Path) -> bool,
+    ) -> Result<Self> {
         let copy = tempfile::tempdir_in(store)?;
-        let mut entries = BTreeMap::new();
-        for entry in files::walk(folder, |_| true) {
-            let (name, entry) = entry?;
-            if entry.file_type().is_file() {
-                // File times are coarse: only one well in the past is sure to change with the next write.
-                files::open(entry.path())?
-                    .set_modified(SystemTime::now() - std::time::Duration::from_secs(60))?;
-            }
-            entries.insert(name, State::of(&entry.metadata()?)?);
-        }
-        files::copy_tree(folder, copy.path(), None, |_| true)?;
-        Ok(Self { copy, entries })
+        backdate(folder)?;
+        files::copy_tree(folder, copy.path(), None, |entry| {
+            !(entry.file_type().is_file()
+                && entry.path().strip_prefix(folder).is_ok_and(is_left_out))
+        })?;
+        Ok(Self { copy: copy.path().into(), entries: states(folder)?, _owner: Box::new(copy) })
+    }
+
+    /// Takes a cache entry, which was backdated, as the saved copy.
+    pub fn of_entry(entry: Entry) -> Result<Self> {
+        Ok(Self {
+            copy: entry.path.clone(),
+            entries: states(&entry.path)?,
+            _owner: Box::new(entry),
+        })
+    }
+
+    fn saved(&self, name: &Path) -> Result<PathBuf> {
+        let path = self.copy.join(name);
+        ensure!(path.symlink_metadata().is_ok(), NotSaved(name.into()));
+        Ok(path)
     }
 
     /// Nothing may be running in `folder`.
@@ -62,7 +86,7 @@ impl Snapshot {
             match (self.entries.get(&name), State::of(&entry.metadata()?)?) {
                 (Some(before), now) if *before == now => {}
                 (Some(State::File { length, modified }), State::File { .. }) => {
-                    repair(&self.copy.path().join(&name), entry.path(), *length, *modified)?
+                    repair(&self.saved(&name)?, entry.path(), *length, *modified)?
                 }
                 _ => {
                     surplus.push(entry.into_path());
@@ -73,7 +97,7 @@ impl Snapshot {
         }
         surplus.iter().try_for_each(|path| files::remove(path))?;
         for (name, state) in self.entries.iter().filter(|(name, _)| !present.contains(*name)) {
-            let (saved, live) = (self.copy.path().join(name), files::inside(folder, name)?);
+            let (saved, live) = (self.saved(name)?, files::inside(folder, name)?);
             match state {
                 State::Folder => files::create_dir(&live, owner)?,
                 State::File { .. } => files::copy(&saved, &live, owner)?,
@@ -82,6 +106,25 @@ impl Snapshot {
         }
         Ok(())
     }
+}
+
+/// File times are coarse: only one well in the past is sure to change with the next write.
+pub fn backdate(folder: &Path) -> Result<()> {
+    for entry in files::walk(folder, |_| true) {
+        let (_, entry) = entry?;
+        if entry.file_type().is_file() {
+            let past = SystemTime::now() - std::time::Duration::from_secs(60);
+            files::open(entry.path())?.set_modified(past)?;
+        }
+    }
+    Ok(())
+}
+
+fn states(folder: &Path) -> Result<BTreeMap<PathBuf, State>> {
+    let entries = files::walk(folder, |_| true);
+    entries
+        .map(|entry| entry.and_then(|(name, it)| Ok((name, State::of(&it.metadata()?)?))))
+        .collect()
 }
 
 fn repair(saved: &Path, live: &Path, length: u64, modified: SystemTime) -> Result<()> {

@@ -1,11 +1,12 @@
 //! One cell, ready to run: its scripts parsed and its settings complete.
 
-use super::data_key::data_key;
+use super::data::key::data_key;
 use crate::os::cancel::Cancel;
 use crate::os::fault::bad_input;
 use crate::os::host;
 use anyhow::Result;
 use patchbench_driver::{Load, Script, ScriptError};
+use patchbench_model::options::CellOptions;
 use patchbench_model::workload::{CellWork, Timed};
 use patchbench_model::{Measure, Plan, Protocol, Variant, Workload};
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub struct Job<'a> {
     pub workload: &'a Workload,
     pub workload_index: usize,
     pub work: CellWork,
+    pub options: CellOptions,
     pub threads: usize,
     pub client: Client,
     /// The background sessions that stay open.
@@ -62,7 +64,8 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
         // Alike for all cells, since it sizes shared memory and each snapshot.
         let max_connections = works.iter().map(CellWork::connections).max().unwrap_or(0) + 20;
         let mut scripts = Scripts { workload, parsed: BTreeMap::new() };
-        for work in works {
+        for (work, axes) in works.into_iter().zip(workload.cells()) {
+            let options = workload.options(&axes).map_err(bad_input)?;
             if work.timed.weighted().is_empty() {
                 return Err(bad_input("this agent times only scripts, statements and queries"));
             }
@@ -87,7 +90,7 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
                     ));
                 }
             }
-            let data_key = data_key(workload, &work)?;
+            let data_key = data_key(workload, &work, &options)?;
             jobs.push(Job {
                 cell: jobs.len(),
                 workload,
@@ -98,6 +101,7 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
                 data_key,
                 max_connections,
                 work,
+                options,
             });
         }
     }

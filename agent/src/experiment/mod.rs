@@ -3,7 +3,6 @@
 mod action;
 mod background;
 mod data;
-mod data_key;
 mod environment;
 mod guards;
 mod instance;
@@ -12,6 +11,7 @@ mod method;
 pub mod preflight;
 mod probe;
 mod programs;
+mod psql_errors;
 mod real;
 mod scripts;
 mod trial;

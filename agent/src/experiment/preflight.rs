@@ -34,11 +34,8 @@ pub fn check_host(scratch: &Path, plan: &Plan, jobs: &[Job]) -> Result<()> {
         "the run needs {needed} processes and {processes} are allowed; raise `ulimit -u`"
     );
 
-    // A dataset stands twice, live and saved: an empty cluster, and 30 MB with its WAL for each unit of scale.
-    let datasets: BTreeMap<_, _> =
-        jobs.iter().map(|job| (&job.data_key, job.work.scale.unwrap_or(0) as u64)).collect();
-    let megabytes: u64 =
-        datasets.values().map(|scale| 2 * (40 + 16 * scale + (14 * scale).min(1024))).sum();
+    let datasets: BTreeMap<_, _> = jobs.iter().map(|job| (&job.data_key, job)).collect();
+    let megabytes: u64 = datasets.into_values().map(super::data::estimated_megabytes).sum();
     capacity::require_disk(
         scratch,
         (variants * (150 + megabytes) + 256).saturating_mul(MB),

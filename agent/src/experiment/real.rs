@@ -1,11 +1,12 @@
 //! The experiment that runs on real PostgreSQL.
 
-use super::data::Datasets;
+use super::data::{self, Datasets};
 use super::environment::Environment;
 use super::job::Job;
 use super::method::Method;
 use super::programs::Programs;
 use super::{Experiment, Measured, Preparation, Stage, guards, preflight, probe, trial};
+use crate::build::Builder;
 use crate::os::load::LoadMeter;
 use crate::os::seed::Seed;
 use anyhow::Result;
@@ -18,7 +19,7 @@ pub struct RealExperiment<'a> {
     environment: &'a Environment<'a>,
     jobs: &'a [Job<'a>],
     programs: Programs<'a>,
-    datasets: Datasets,
+    datasets: Datasets<'a>,
     /// For each cell, the memory that its nodes need together.
     memory: Vec<u64>,
     /// How each cell is measured, once that is decided.
@@ -30,6 +31,7 @@ pub struct RealExperiment<'a> {
 impl<'a> RealExperiment<'a> {
     /// A resumed run measures the cells of `so_far` on as it began them.
     pub fn new(
+        builder: Builder<'a>,
         environment: &'a Environment<'a>,
         jobs: &'a [Job<'a>],
         layouts: Layouts,
@@ -40,7 +42,7 @@ impl<'a> RealExperiment<'a> {
             jobs,
             memory: preflight::check_settings(environment, jobs)?,
             programs: Programs::new(environment, layouts)?,
-            datasets: Datasets::default(),
+            datasets: Datasets::new(builder),
             methods: (0..jobs.len())
                 .filter_map(|cell| Some((cell, Method::so_far(so_far, cell)?)))
                 .collect(),
@@ -92,7 +94,9 @@ impl Experiment for RealExperiment<'_> {
         let method = *method;
 
         let mut events = Vec::from_iter(unpinned.map(Event::Finding));
-        for probed in healthy {
+        events.extend(self.datasets.findings(job).map(Event::Finding));
+        for mut probed in healthy {
+            probed.evidence.conditions.extend(data::condition(job));
             self.programs.add(probed.evidence.variant, probed.modules);
             let settings = AppliedSettings { shared_cpu: method.shared_cpu, ..probed.settings };
             events.extend(probed.findings.into_iter().map(Event::Finding));

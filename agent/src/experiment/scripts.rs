@@ -1,11 +1,13 @@
 //! The workloads' files on disk, and how psql and pgbench run them.
 
 use super::job::Job;
+use super::psql_errors::{self, PsqlError};
 use crate::cluster::Node;
-use crate::os::launcher::Launch;
+use crate::os::launcher::{Launch, OUTPUT_LIMIT, excerpt};
+use crate::os::seed::Seed;
 use crate::os::{fault, files};
 use crate::workspace::scratch::Scratch;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use patchbench_model::Plan;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,6 +15,21 @@ use std::time::Duration;
 pub struct Scripts {
     folder: PathBuf,
     client_cpus: Vec<usize>,
+    seed: Seed,
+}
+
+/// What one script leaves for the next, as if a single psql ran them all.
+pub struct Session {
+    pub database: String,
+    /// The errors that the scripts went on from.
+    pub errors: Vec<String>,
+    pub seed: Seed,
+}
+
+impl Session {
+    pub fn new(database: &str, seed: Seed) -> Self {
+        Self { database: database.into(), errors: Vec::new(), seed }
+    }
 }
 
 impl Scripts {
@@ -23,27 +40,107 @@ impl Scripts {
                 files::write(&folder, &format!("{index}/{name}"), &content.0, None)?;
             }
         }
-        Ok(Self { folder, client_cpus: plan.measure.client_cpus.clone() })
+        Ok(Self {
+            folder,
+            client_cpus: plan.measure.client_cpus.clone(),
+            seed: Seed(plan.measure.seed).of("scripts"),
+        })
     }
 
-    /// Runs psql scripts, and `*.pgbench` scripts once.
+    /// Runs psql scripts, and `*.pgbench` scripts once, in the clients' database.
+    ///
+    /// Every call draws the same random numbers, since faster variants reset more often.
     pub fn run(&self, node: &Node, job: &Job, names: &[String], timeout: Duration) -> Result<()> {
+        self.run_in(
+            &mut Session::new(&node.target().database, self.seed),
+            node,
+            job,
+            names,
+            timeout,
+        )
+    }
+
+    /// Like [`Self::run`], going on from where `session` stands.
+    pub fn run_in(
+        &self,
+        session: &mut Session,
+        node: &Node,
+        job: &Job,
+        names: &[String],
+        timeout: Duration,
+    ) -> Result<()> {
         for name in names {
-            let client = if name.ends_with(".pgbench") {
-                self.pgbench(node, job, [(name, 1)]).arg("--transactions=1")
+            session.seed = session.seed.of("next");
+            let ran = if name.ends_with(".pgbench") {
+                self.pgbench(node, job, [(name, 1)])
+                    .env("PGDATABASE", &session.database)
+                    .args(["--transactions=1", &format!("--random-seed={}", session.seed.0)])
+                    .timeout(timeout)
+                    .run(&format!("run {name}"))
+                    .map(drop)
             } else {
-                let variables =
-                    job.work.variables.iter().map(|(name, value)| format!("--set={name}={value}"));
-                let psql = node.client("psql").reads(&self.folder).args([
-                    "--no-psqlrc",
-                    "--quiet",
-                    "--output=/dev/null",
-                    "--set=ON_ERROR_STOP=1",
-                ]);
-                psql.args(variables).arg("--file").arg(self.path(job, name))
+                self.psql(session, node, job, name, timeout)
             };
-            let ran = client.timeout(timeout).run(&format!("run {name}"));
             ran.map_err(|error| self.shorten_paths(job, &error))?;
+        }
+        Ok(())
+    }
+
+    fn psql(
+        &self,
+        session: &mut Session,
+        node: &Node,
+        job: &Job,
+        name: &str,
+        timeout: Duration,
+    ) -> Result<()> {
+        const DATABASE_MARK: &str = "patchbench-database=";
+        // A script that says where to stop starts out stopping, and answers for what it lets pass.
+        let mut texts = job.work.data_files.iter().map(String::as_str).chain([name]);
+        let handles_errors = texts.any(|name| {
+            job.workload.files.get(name).is_some_and(|file| file.text().contains("ON_ERROR_STOP"))
+        });
+        let variables =
+            job.work.variables.iter().map(|(name, value)| format!("--set={name}={value}"));
+        let output = node
+            .client("psql")
+            .reads(&self.folder)
+            .env("PGDATABASE", &session.database)
+            .env("PGOPTIONS", "-c client_min_messages=warning")
+            .args([
+                "--no-psqlrc",
+                "--quiet",
+                "--output=/dev/null",
+                "--set=ECHO=errors",
+                "--set=scale=1",
+            ])
+            .arg(format!("--set=ON_ERROR_STOP={handles_errors}"))
+            .args(variables)
+            .arg(format!("--command=SELECT pg_catalog.setseed(0.{:018})", session.seed.0))
+            .arg("--file")
+            .arg(self.path(job, name))
+            .arg(format!("--command=\\echo {DATABASE_MARK}:DBNAME"))
+            .timeout(timeout)
+            .run(&format!("run {name}"))?;
+        ensure!(
+            (output.len() as u64) < OUTPUT_LIMIT,
+            "{name} prints too much for its errors to be found; have it print less"
+        );
+        let errors = psql_errors::errors_in(&output);
+        if let Some(error) = errors.iter().find(|error| !handles_errors && !error.is_harmless()) {
+            let from_there = output.find(error.message).map_or(&*output, |at| &output[at..]);
+            let log = Vec::from_iter(from_there.lines().take(20)).join("\n");
+            let cause = format!("cannot run {name}: {}; {}", error.message, error.fix());
+            return Err(fault::logged(cause, excerpt(&log)));
+        }
+        let folder = format!("psql:{}", self.path(job, "").display());
+        let shortened = |error: &PsqlError| error.message.replace(&folder, "").replace("psql:", "");
+        session.errors.extend(errors.iter().map(shortened));
+        // The agent's own sessions are told from clients by their being in template1.
+        let ended_in =
+            output.lines().rev().find_map(|line| Some(line.split_once(DATABASE_MARK)?.1));
+        if let Some(database) = ended_in.filter(|name| !matches!(*name, "template1" | ":DBNAME")) {
+            session.database = database.into();
         }
         Ok(())
     }

@@ -123,8 +123,13 @@ impl Runner {
         let _host = self.builder().locks().host_for_measuring()?;
         self.observer.step("running initdb");
         let environment = Environment::new(&self.workspace, plan, &engines, &prepared.patterns)?;
-        let mut experiment =
-            RealExperiment::new(&environment, &prepared.jobs, layouts, recorder.result())?;
+        let mut experiment = RealExperiment::new(
+            self.builder(),
+            &environment,
+            &prepared.jobs,
+            layouts,
+            recorder.result(),
+        )?;
         let mut display = Display::new(plan, &recorder.result().design, &*self.observer);
         rounds::run(&plan.measure, &mut experiment, recorder, &mut display)
     }

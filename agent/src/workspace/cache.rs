@@ -15,6 +15,7 @@ use std::time::SystemTime;
 pub enum Section {
     Sources,
     Builds,
+    Data,
 }
 
 impl Section {
@@ -23,6 +24,7 @@ impl Section {
         match self {
             Self::Sources => "sources-1",
             Self::Builds => "builds-1",
+            Self::Data => "data-1",
         }
     }
 }
@@ -125,7 +127,7 @@ impl Cache {
     /// Evicts the entries that were unused longest until the cache is within `limit` bytes, if it can be.
     pub fn trim(&self, limit: u64) -> Result<()> {
         let mut entries = Vec::new();
-        for section in [Section::Sources, Section::Builds] {
+        for section in [Section::Sources, Section::Builds, Section::Data] {
             for entry in fs::read_dir(self.folder(section.folder())?)? {
                 let path = entry?.path();
                 let in_use = self.lock_file(&format!(

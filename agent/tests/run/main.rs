@@ -7,6 +7,7 @@ mod guards;
 mod hosts;
 mod manual;
 mod measuring;
+mod setups;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
