@@ -3,7 +3,7 @@
 mod support;
 
 use patchbench_model::farm::{RunState, RunView};
-use patchbench_model::{Outcome, RunResult, Status};
+use patchbench_model::{Event, Outcome, Pin, Provenance, RunResult, Source, Status};
 use rustix::process::Signal;
 use std::process::Stdio;
 use support::{A_RUN, Project, Ran, Running, Server, eventually, example_patch, within};
@@ -209,6 +209,95 @@ fn a_run_that_no_agent_matches_says_so_and_can_be_withdrawn() {
     let mut cancel = farm.project.agent(&format!("cancel {}/runs/{run}", farm.server.url));
     Ran::of(cancel.env("PATCHBENCH_TOKEN", &farm.user)).exits(0).says("is cancelled");
     assert_eq!(farm.view(run).state, RunState::Cancelled);
+}
+
+#[test]
+fn a_submitted_run_keeps_its_text_and_its_reference() {
+    let farm = Farm::start();
+    let spec = "# A comment.\n[base]\nrelease = '18'\n[variants.tuned]\nsettings = { jit = 'off' }\n[[workloads]]\nuse = 'select-only'\n";
+    farm.project.write("bench.toml", spec);
+    farm.submit("--reference tunde").exits(2).says("tuned");
+    let queued = |arguments| {
+        let run = farm.queue(arguments);
+        let mut cancel = farm.project.agent(&format!("cancel {}/runs/{run}", farm.server.url));
+        Ran::of(cancel.env("PATCHBENCH_TOKEN", &farm.user)).exits(0);
+        farm.result(&run)
+    };
+    let result = queued("--reference tuned");
+    assert_eq!(result.plan.unwrap().measure.reference.as_deref(), Some("tuned"));
+    assert_eq!(result.spec.as_deref(), Some(spec));
+    assert!(queued("--rounds 7").spec.unwrap().contains("rounds = 7"));
+}
+
+#[test]
+fn a_run_is_unpacked_with_the_source_that_it_built() {
+    let project = Project::new();
+    let [old, new, sum] = ["a".repeat(40), "b".repeat(40), "c".repeat(64)];
+    let git = |git_ref: Option<&str>| Source::Git {
+        address: Some("https://example.org/pg.git".into()),
+        git_ref: git_ref.map(Into::into),
+    };
+    let release = |version: &str| Source::Release { version: version.into() };
+    let tarball = |sha256| Source::Tarball { address: "https://example.org/pg.tgz".into(), sha256 };
+    let cases = [
+        (release("18"), release("18.1"), vec!["release = \"18.1\""]),
+        (tarball(None), tarball(Some(sum.clone())), vec![&sum]),
+        (git(None), git(Some(&old)), vec![&old, &new, "name = \"18.1\"", "[variants.v1]"]),
+    ];
+    for (folder, (asked, source, expected)) in cases.into_iter().enumerate() {
+        let fixture = include_bytes!("../../server/tests/fixtures/format-1/result.json");
+        let mut result = RunResult::parse(fixture).unwrap();
+        let plan = result.plan.as_mut().unwrap();
+        plan.variants[1].git_ref = matches!(asked, Source::Git { .. }).then(|| "work".into());
+        plan.source = asked;
+        let provenance = Box::new(Provenance {
+            patchbench_version: String::new(),
+            command: String::new(),
+            host: Default::default(),
+            pin: Pin { source, commits: [("work".into(), new.clone())].into() },
+            layouts: plan.measure.layouts,
+            builds: vec![Default::default(); 2],
+        });
+        result.apply(Event::Built { base_name: "18.1".into(), provenance });
+        project.write("r.json", result.to_json());
+        project.run(&format!("init {folder} --from r.json")).exits(0);
+        let spec = std::fs::read_to_string(project.path(&format!("{folder}/bench.toml"))).unwrap();
+        assert!(expected.iter().all(|text| spec.contains(text)), "{spec}");
+    }
+}
+
+#[test]
+fn only_the_same_program_resumes_an_attempt_and_by_its_own_clock() {
+    let farm = Farm::start();
+    let run = farm.queue(&format!("{BRIEF} --rounds 100000"));
+    let restart_after = |edit: &dyn Fn(&mut serde_json::Value), mut worker: Running| {
+        worker.signal(Signal::TERM);
+        worker.0.wait().unwrap();
+        let folders = std::fs::read_dir(support::cache().join("work-1")).unwrap().flatten();
+        let (path, mut kept) = (folders.map(|folder| folder.path().join("attempt.json")))
+            .filter_map(|path| Some((path.clone(), std::fs::read(path).ok()?)))
+            .map(|(path, json)| (path, serde_json::from_slice::<serde_json::Value>(&json).unwrap()))
+            .find(|(_, kept)| kept["run"] == *run)
+            .unwrap();
+        edit(&mut kept);
+        std::fs::write(path, kept.to_string()).unwrap();
+        farm.worker("")
+    };
+    let worker = farm.worker("");
+    farm.until(&run, "samples", |view| view.trials > 0);
+
+    // It is as if the server's clock were years behind.
+    let worker = restart_after(&|kept| kept["started"] = "2020-01-01T00:00:00Z".into(), worker);
+    let before = farm.view(&run).trials;
+    let view = farm.until(&run, "more samples", |view| view.trials > before + 10);
+    assert_eq!(view.attempt, 1);
+
+    let worker = restart_after(&|kept| kept["program"] = "another".into(), worker);
+    farm.until(&run, "a new attempt's samples", |view| view.attempt == 2 && view.trials > 0);
+
+    let _worker = restart_after(&|kept| kept["received"] = "2020-01-01T00:00:00Z".into(), worker);
+    let view = farm.ending(&run);
+    assert!(view.reason.as_ref().unwrap().contains("time limit"), "{view:?}");
 }
 
 #[test]

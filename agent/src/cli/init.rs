@@ -1,12 +1,13 @@
 //! `agent init` and `agent workloads`.
 
+use super::quote::quoted;
 use super::request::DEFAULT_SPEC;
 use super::terminal::say;
 use super::{Exit, print, report};
 use crate::os::fault::bad_input;
 use crate::os::files;
 use anyhow::Result;
-use patchbench_model::{Files, Workload, builtin};
+use patchbench_model::{Files, Source, Workload, builtin};
 use std::path::PathBuf;
 
 const HEAD: &str = include_str!("templates/head.toml");
@@ -20,7 +21,7 @@ pub struct Args {
     /// Copy this built-in's definition and files out, for editing
     #[arg(long, value_name = "NAME")]
     workload: Option<String>,
-    /// Unpack the spec, patches and scripts of a result file or a run's URL
+    /// Unpack the spec, patches and scripts of a result file or a run's URL, with the source that it built
     #[arg(long, value_name = "RESULT", conflicts_with = "workload")]
     from: Option<String>,
 }
@@ -34,14 +35,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         workload = folder.take_if(is_builtin).map(|name| name.display().to_string());
     }
     let (spec, mut files) = match (&args.from, workload) {
-        (Some(result), _) => {
-            let plan = report::read_result(result)?
-                .plan
-                .ok_or_else(|| bad_input(format!("{result} holds samples but no spec")))?;
-            patchbench_intake::validate(&plan)?;
-            let (spec, files) = patchbench_intake::unplan(&plan);
-            (patchbench_intake::spec::to_toml(&spec), files)
-        }
+        (Some(result), _) => unpack(result)?,
         (None, Some(name)) => {
             let unknown = || {
                 bad_input(format!(
@@ -68,6 +62,35 @@ pub fn main(args: &Args) -> Result<Exit> {
         say(&format!("wrote {}", files::write(&folder, name, &content.0, None)?.display()));
     }
     Ok(Exit::Done)
+}
+
+/// The spec and files that repeat a run, on the very source that it built.
+fn unpack(name: &str) -> Result<(String, Files)> {
+    let result = report::read_result(name)?;
+    let plan = result.plan.ok_or_else(|| bad_input(format!("{name} holds samples but no spec")))?;
+    let plan = match &result.provenance {
+        Some(provenance) => plan.pinned(&provenance.pin),
+        None => {
+            say("warning: this run built nothing, so its source is not pinned and may have moved");
+            plan
+        }
+    };
+    patchbench_intake::validate(&plan)?;
+    let (mut spec, files) = patchbench_intake::unplan(&plan);
+    match &plan.source {
+        // Or the base would now be named after its commit.
+        Source::Git { git_ref: Some(_), .. } if plan.name_base_by_version => {
+            spec.base.name = result.design.variants.into_iter().next();
+        }
+        Source::Dir { path } | Source::Install { path } => {
+            say(&format!("warning: the base is the folder {path}, which may have changed since"));
+        }
+        _ => {}
+    }
+    if let Some(reference) = &plan.measure.reference {
+        say(&format!("to repeat it, run with --reference {}", quoted(reference)));
+    }
+    Ok((patchbench_intake::spec::to_toml(&spec), files))
 }
 
 pub fn list_workloads() -> Result<Exit> {

@@ -1,19 +1,22 @@
 //! `agent submit`.
 
+use super::disk::Disk;
 use super::report::{self, Presentation};
-use super::request::{Planned, Request};
+use super::request::{DEFAULT_SPEC, Planned, Request};
 use super::terminal::{self, say};
 use super::{Exit, print};
 use crate::farm::api::Api;
-use crate::os::fault::bad_input;
+use crate::farm::submit::submit;
 use anyhow::Result;
+use jiff::Timestamp;
+use patchbench_intake as intake;
 use patchbench_model::farm::{
-    AgentPage, AgentView, Consequence, RunState, RunView, Scheduled, agent_matches,
+    AgentPage, AgentView, Consequence, RunState, RunView, Submission, agent_matches,
 };
 use patchbench_model::spec::QueueSpec;
 use patchbench_model::value::List;
 use patchbench_model::words::shortened;
-use patchbench_model::{Files, Progress, RunId, RunResult, Span, limits};
+use patchbench_model::{Progress, RunId, RunResult, Span, limits};
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -45,32 +48,42 @@ pub struct Args {
     presentation: Presentation,
 }
 
+impl Args {
+    fn submission(&self) -> Result<Submission> {
+        let Planned { spec, text, mut plan, origin, .. } = self.request.plan()?;
+        plan.measure.margin = self.presentation.margin.unwrap_or(plan.measure.margin);
+        let or_written = |flag: &Vec<String>, written| {
+            if flag.is_empty() { written } else { List(flag.clone()) }
+        };
+        let queue = QueueSpec {
+            labels: or_written(&self.label, spec.queue.labels),
+            hosts: or_written(&self.host, spec.queue.hosts),
+            priority: self.priority.unwrap_or(spec.queue.priority),
+            time_limit: self.time_limit.or(spec.queue.time_limit),
+        };
+        // The run's page shows this text, which would mislead if a flag had overruled it.
+        let text = text.filter(|text| {
+            intake::spec::parse(DEFAULT_SPEC, text.as_bytes()).is_ok_and(|written| {
+                let planned = || intake::plan(&written, &Disk(origin), &Default::default());
+                written.queue == queue && planned().is_ok_and(|written| written == plan)
+            })
+        });
+        plan.measure.reference.clone_from(&self.presentation.reference);
+        let now = Timestamp::now();
+        self.presentation.check(&RunResult::begin(RunId::new(now, 0), now, None, plan.clone()))?;
+        crate::experiment::job::all(&plan, &Default::default())?;
+        Ok(Submission::new(plan, queue, text))
+    }
+}
+
 pub fn main(args: &Args) -> Result<Exit> {
     let api = Api::for_writing(&args.server)?;
-    let Planned { spec: written, mut plan, .. } = args.request.plan()?;
-    plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
-    crate::experiment::job::all(&plan, &Default::default())?;
-    // Written anew from the plan, it has the flags in it and names no file outside the upload.
-    let (mut spec, files) = patchbench_intake::unplan(&plan);
-    let or_written =
-        |flag: &Vec<String>, written| if flag.is_empty() { written } else { List(flag.clone()) };
-    spec.queue = QueueSpec {
-        labels: or_written(&args.label, written.queue.labels),
-        hosts: or_written(&args.host, written.queue.hosts),
-        priority: args.priority.unwrap_or(written.queue.priority),
-        time_limit: args.time_limit.or(written.queue.time_limit),
-    };
-    let boundary = format!("{:032x}", rand::random::<u128>());
-    let body = multipart(&boundary, &patchbench_intake::spec::to_toml(&spec), &files);
-    let answer = api.post("/runs", &format!("multipart/form-data; boundary={boundary}"), &body);
-    let scheduled: Scheduled = api.parse(&answer.map_err(|error| {
-        if error.consequence == Consequence::Drop { bad_input(error) } else { error.into() }
-    })?)?;
+    let scheduled = submit(&api, &args.submission()?, say)?;
     let runs = if scheduled.ids.is_empty() { vec![scheduled.id] } else { scheduled.ids };
     for run in &runs {
         say(&api.page(run));
         // The run is queued whether or not this advice can be had.
-        let _ = warn_if_unmatched(&api, run);
+        let _ = warn_if_it_must_wait(&api, run);
     }
     if !args.wait {
         return print(&runs.iter().map(|run| format!("{run}\n")).collect::<String>());
@@ -82,8 +95,11 @@ pub fn main(args: &Args) -> Result<Exit> {
     Ok(exit)
 }
 
-fn warn_if_unmatched(api: &Api, run: &RunId) -> Result<()> {
+fn warn_if_it_must_wait(api: &Api, run: &RunId) -> Result<()> {
     let view: RunView = api.parse(&api.get(&format!("/runs/{run}"))?)?;
+    if let Some(reason) = view.reason.as_ref().filter(|_| view.state == RunState::Queued) {
+        say(&format!("warning: {reason}"));
+    }
     let AgentPage { agents, next } =
         api.parse(&api.get(&format!("/agents?limit={}", limits::PAGE_ITEMS))?)?;
     let wanted = (&view.labels[..], view.target.as_deref());
@@ -104,20 +120,6 @@ fn warn_if_unmatched(api: &Api, run: &RunId) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-fn multipart(boundary: &str, spec: &str, files: &Files) -> Vec<u8> {
-    let files = files.iter().map(|(name, content)| ("file", name.as_str(), content.0.as_slice()));
-    let mut body = Vec::new();
-    for (part, name, content) in
-        std::iter::once(("spec", "bench.toml", spec.as_bytes())).chain(files)
-    {
-        let name = name.replace('"', "\\\"");
-        body.extend(format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{part}\"; filename=\"{name}\"\r\n\r\n").bytes());
-        body.extend([content, b"\r\n"].concat());
-    }
-    body.extend(format!("--{boundary}--\r\n").bytes());
-    body
 }
 
 fn show_when_ended(api: &Api, run: &RunId, presentation: &Presentation) -> Result<Exit> {
@@ -149,7 +151,10 @@ fn wait(api: &Api, run: &RunId) -> Result<RunView> {
                 Ok(view) => view
                     .progress
                     .filter(|progress| !progress.step.is_empty())
-                    .unwrap_or_else(|| step(view.state.to_string())),
+                    .unwrap_or_else(|| match view.reason {
+                        Some(reason) => step(format!("{}: {reason}", view.state)),
+                        None => step(view.state.to_string()),
+                    }),
                 Err(error) if error.consequence == Consequence::Retry => step(error.to_string()),
                 Err(error) => return Err(error.into()),
             };

@@ -15,6 +15,8 @@ use ureq::http::Response;
 pub struct Unanswered {
     pub consequence: Consequence,
     pub retry_after: Option<Duration>,
+    /// It is None where no answer came.
+    pub status: Option<u16>,
     message: String,
 }
 
@@ -83,6 +85,7 @@ impl Api {
             Unanswered {
                 consequence: Consequence::Retry,
                 retry_after: None,
+                status: None,
                 message: format!(
                     "{} does not answer like a patchbench server of this version: {error}",
                     self.address
@@ -148,6 +151,7 @@ impl Api {
         let unreachable = |error| Unanswered {
             consequence: Consequence::Retry,
             retry_after: None,
+            status: None,
             message: format!("cannot reach {}: {error}", route(&self.address)),
         };
         let (head, body) = response.map_err(unreachable)?.into_parts();
@@ -163,6 +167,7 @@ impl Api {
             .map_or(head.status.to_string(), |refusal| refusal.error);
         Err(Unanswered {
             consequence: Consequence::of_status(head.status.as_u16()),
+            status: Some(head.status.as_u16()),
             retry_after: head
                 .headers
                 .get("Retry-After")

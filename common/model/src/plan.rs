@@ -170,6 +170,17 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The same plan, with a version, commit or checksum in place of each name that can move.
+    pub fn pinned(mut self, pin: &Pin) -> Self {
+        self.source = pin.source.clone();
+        for git_ref in self.variants.iter_mut().filter_map(|variant| variant.git_ref.as_mut()) {
+            if let Some(commit) = pin.commits.get(git_ref) {
+                git_ref.clone_from(commit);
+            }
+        }
+        self
+    }
+
     /// Whether a result of this plan could have a variant of that name. An unnamed base may get any
     /// name that starts as a version does.
     pub fn may_have_variant(&self, name: &str) -> bool {

@@ -165,6 +165,7 @@ impl App {
             config.time_limit.0.max(request.plan.estimated_time().saturating_mul(2));
         let time_limit = queue.time_limit.unwrap_or(Span(default_limit));
         let features = Features::of_plan(&request.plan);
+        require_known("this plan", features.clone())?;
         let summary = Summary::of(&RunResult::begin(id.clone(), now, None, request.plan));
         for (id, target) in group.iter().zip(targets) {
             let (labels, features) = (queue.labels.to_vec(), features.clone());

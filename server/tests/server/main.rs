@@ -28,3 +28,4 @@ mod pushes;
 mod queue;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod versions;

@@ -1,35 +1,38 @@
 //! One attempt at a queued run, from its assignment to its last delivery.
 
 use super::sender::{End, Outbox, Sender};
-use super::state::SavedState;
+use super::state::{AttemptId, Kept, SavedState};
 use super::{CLAIM_INTERVAL, Worker};
 use crate::os::cancel::Cancel;
 use crate::os::fault;
-use crate::os::files;
 use crate::rounds::recorder::{Recorder, Sink};
 use crate::run::Runner;
 use crate::run::journal::Journal;
 use crate::source;
 use crate::workspace::Observer;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use patchbench_model::farm::{Assignment, Consequence, Release};
-use patchbench_model::{Event, Failure, Pin, RunResult, Status};
+use patchbench_model::{Event, Failure, Features, Pin, RunResult, Status};
+use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 struct Attempt<'a> {
     worker: &'a Worker,
     saved: &'a SavedState,
-    assignment: Assignment,
+    kept: Kept,
     route: String,
+    /// When this process took the attempt up, and how much of the time limit was left then.
+    time_left: (Instant, Duration),
     outbox: Arc<Outbox>,
     stop_run: Cancel,
 }
 
 /// Leaves no saved state, unless the agent is shutting down and should resume when it starts again.
-pub fn work_on(worker: &Worker, saved: &SavedState, assignment: Assignment) -> Result<()> {
+pub fn work_on(worker: &Worker, saved: &SavedState, kept: Kept) -> Result<()> {
+    let assignment = &kept.assignment;
     let mut result = RunResult::begin(
         assignment.run.clone(),
         assignment.started,
@@ -44,8 +47,18 @@ pub fn work_on(worker: &Worker, saved: &SavedState, assignment: Assignment) -> R
         "{} {verb} run {}, attempt {}",
         worker.name, assignment.run, assignment.attempt
     ));
-    let route = format!("/runs/{}/attempts/{}", assignment.run, assignment.attempt);
-    let attempt = Attempt { worker, saved, assignment, route, outbox, stop_run: Cancel::default() };
+    let id = AttemptId { run: assignment.run.clone(), attempt: assignment.attempt };
+    let used = Timestamp::now().duration_since(kept.received).try_into().unwrap_or_default();
+    let time_left = (Instant::now(), assignment.time_limit.0.saturating_sub(used));
+    let attempt = Attempt {
+        worker,
+        saved,
+        kept,
+        route: id.route(),
+        time_left,
+        outbox,
+        stop_run: Cancel::default(),
+    };
 
     let (release, end) = attempt.run_with_sender(&mut result, journal);
     let release = match end {
@@ -62,11 +75,11 @@ pub fn work_on(worker: &Worker, saved: &SavedState, assignment: Assignment) -> R
         End::Abandoned => None,
     };
     if let Some(release) = &release {
-        (worker.say)(&format!("releasing run {}: {release:?}", result.id));
-        // If this is lost, the lease runs out.
-        let _ = worker.api.call::<()>(&format!("{}/release", attempt.route), release);
+        worker.release(&id, release);
     }
-    attempt.set_aside(&result)?;
+    if !result.trials.is_empty() {
+        worker.set_aside(&id, &result.to_json())?;
+    }
     saved.clear()?;
     let _ = worker.shutdown.sleep(CLAIM_INTERVAL);
     Ok(())
@@ -114,20 +127,31 @@ impl Attempt<'_> {
     }
 
     fn is_out_of_time(&self) -> bool {
-        Timestamp::now().duration_since(self.assignment.started).as_secs_f64()
-            > self.assignment.time_limit.0.as_secs_f64()
+        let (since, left) = self.time_left;
+        since.elapsed() > left
     }
 
     /// Measures and records how it ended, or says why the run should go back.
     fn finish(&self, result: &mut RunResult, journal: Journal) -> Result<(), Release> {
-        let Assignment { plan, pin, time_limit, .. } = &self.assignment;
+        let Assignment { plan, pin, time_limit, .. } = &self.kept.assignment;
         self.worker
             .policy
             .admit(plan, pin.as_ref().map_or(&plan.source, |pin| &pin.source))
             .map_err(Release::Decline)?;
-        let mut sink = Outgoing { journal, outbox: &self.outbox };
+        let unknown_to_server = OnceCell::new();
+        let mut sink = Outgoing {
+            journal,
+            outbox: &self.outbox,
+            server_features: &self.kept.server_features,
+            unknown_to_server: &unknown_to_server,
+        };
         let mut recorder = Recorder::new(result, &mut sink);
         let outcome = self.measure(&mut recorder);
+        if let Some(unknown) = unknown_to_server.get() {
+            return Err(Release::Decline(format!(
+                "it has {unknown} to report, which the server cannot store; upgrade the server"
+            )));
+        }
         let give_back = |error: &anyhow::Error| {
             Release::GiveBack(format!("{}: {}", self.worker.name, fault::failure(error).cause))
         };
@@ -152,7 +176,7 @@ impl Attempt<'_> {
     }
 
     fn measure(&self, recorder: &mut Recorder) -> Result<()> {
-        let (worker, plan) = (self.worker, &self.assignment.plan);
+        let (worker, plan) = (self.worker, &self.kept.assignment.plan);
         let runner = Runner::new(
             worker.cache.clone(),
             "/nonexistent".into(),
@@ -160,14 +184,19 @@ impl Attempt<'_> {
             self.stop_run.clone(),
             self.outbox.clone(),
         )?;
-        let pin = self.assignment.pin.clone().map_or_else(|| self.agree_on_pin(&runner), Ok)?;
-        let command =
-            format!("agent init --from {} && agent run", worker.api.page(&self.assignment.run));
+        let pin =
+            self.kept.assignment.pin.clone().map_or_else(|| self.agree_on_pin(&runner), Ok)?;
+        let page = worker.api.page(&self.kept.assignment.run);
+        let mut command = format!("agent init --from {page} && agent run");
+        // No key of a spec holds the reference.
+        if let Some(reference) = &plan.measure.reference {
+            command += &format!(" --reference {}", shlex::try_quote(reference)?);
+        }
         runner.run(plan, &pin, &command, recorder)
     }
 
     fn agree_on_pin(&self, runner: &Runner) -> Result<Pin> {
-        let proposal = source::pin(runner.sources(), &self.assignment.plan)?;
+        let proposal = source::pin(runner.sources(), &self.kept.assignment.plan)?;
         let pin: Pin = loop {
             match self.worker.api.call(&format!("{}/pin", self.route), &proposal) {
                 Err(error) if error.consequence == Consequence::Retry => {
@@ -176,38 +205,32 @@ impl Attempt<'_> {
                 answer => break answer?,
             }
         };
-        self.worker.policy.admit(&self.assignment.plan, &pin.source).map_err(anyhow::Error::msg)?;
-        self.saved.keep(&Assignment { pin: Some(pin.clone()), ..self.assignment.clone() })?;
+        self.worker
+            .policy
+            .admit(&self.kept.assignment.plan, &pin.source)
+            .map_err(anyhow::Error::msg)?;
+        let mut kept = self.kept.clone();
+        kept.assignment.pin = Some(pin.clone());
+        self.saved.keep(&kept)?;
         Ok(pin)
-    }
-
-    /// Samples that the server did not take still stay on this host.
-    fn set_aside(&self, result: &RunResult) -> Result<()> {
-        if !result.trials.is_empty() {
-            let path = self
-                .worker
-                .cache
-                .folder("results")?
-                .join(format!("{}-attempt-{}.json", result.id, self.assignment.attempt));
-            files::replace(&path, &result.to_json())?;
-            (self.worker.say)(&format!(
-                "run {} went on without this attempt, whose samples are in {}",
-                result.id,
-                path.display()
-            ));
-        }
-        Ok(())
     }
 }
 
 struct Outgoing<'a> {
     journal: Journal,
     outbox: &'a Outbox,
+    server_features: &'a Features,
+    /// Set by the first event that the server would refuse, or store only in part.
+    unknown_to_server: &'a OnceCell<Features>,
 }
 
 impl Sink for Outgoing<'_> {
     /// On disk before it can be sent, so that the server never has an event that a restart forgets.
     fn record(&mut self, event: &Event) -> Result<()> {
+        let unknown = Features::of_event(event).without(self.server_features);
+        if !unknown.is_empty() {
+            bail!("the server does not know {}", self.unknown_to_server.get_or_init(|| unknown));
+        }
         self.journal.record(event)?;
         self.journal.sync()?;
         self.outbox.add(event.clone());

@@ -7,11 +7,12 @@ mod state;
 
 use crate::farm::api::Api;
 use crate::os::cancel::Cancel;
+use crate::os::files;
 use crate::os::launcher::Confinement;
 use crate::workspace::cache::Cache;
 use anyhow::Result;
-use patchbench_model::farm::{Assignment, Claim, Consequence};
-use state::SavedState;
+use patchbench_model::farm::{Assignment, Claim, Consequence, Release, WithFeatures};
+use state::{AttemptId, Leftover, SavedState};
 use std::time::Duration;
 
 pub use policy::Policy;
@@ -36,17 +37,41 @@ impl Worker {
     pub fn work(&self) -> Result<()> {
         let saved = SavedState::open(&self.cache, self.api.address(), &self.name)?;
         while self.shutdown.check().is_ok() {
-            let assignment = match saved.assignment()? {
-                Some(kept) => kept,
+            match saved.leftover()? {
+                Some(Leftover::Resumable(kept)) => attempt::work_on(self, &saved, *kept)?,
+                Some(Leftover::Foreign(id)) => self.give_back_foreign(&saved, &id)?,
                 None => {
                     self.cache.trim(self.cache_limit)?;
                     let Some(claimed) = self.claim(&saved.nonce()?)? else { break };
-                    saved.keep(&claimed)?;
-                    claimed
+                    attempt::work_on(self, &saved, saved.accept(claimed)?)?;
                 }
-            };
-            attempt::work_on(self, &saved, assignment)?;
+            }
         }
+        Ok(())
+    }
+
+    fn give_back_foreign(&self, saved: &SavedState, id: &AttemptId) -> Result<()> {
+        let reason =
+            "its agent was replaced by another version, whose samples must not be mixed in";
+        self.release(id, &Release::GiveBack(reason.into()));
+        saved.journal_bytes().map(|journal| self.set_aside(id, &journal)).transpose()?;
+        saved.clear()
+    }
+
+    fn release(&self, id: &AttemptId, release: &Release) {
+        (self.say)(&format!("releasing run {}: {release:?}", id.run));
+        // If this is lost, the lease runs out.
+        let _ = self.api.call::<()>(&format!("{}/release", id.route()), release);
+    }
+
+    /// Samples that the server did not take still stay on this host.
+    fn set_aside(&self, AttemptId { run, attempt }: &AttemptId, result: &[u8]) -> Result<()> {
+        let path = self.cache.folder("results")?.join(format!("{run}-attempt-{attempt}.json"));
+        files::replace(&path, result)?;
+        (self.say)(&format!(
+            "run {run} went on without this attempt, whose samples are in {}",
+            path.display()
+        ));
         Ok(())
     }
 
@@ -58,17 +83,17 @@ impl Worker {
     }
 
     /// Asks until there is work, or the agent shuts down.
-    fn claim(&self, nonce: &str) -> Result<Option<Assignment>> {
+    fn claim(&self, nonce: &str) -> Result<Option<WithFeatures<Assignment>>> {
         let host = crate::os::host::describe();
         let machine = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
             .map_or(host.name.clone(), |id| id.trim().into());
-        let claim = Claim {
+        let claim = WithFeatures::new(Claim {
             name: self.name.clone(),
             labels: self.labels.clone(),
             host,
             machine,
             nonce: nonce.into(),
-        };
+        });
         let mut said = String::new();
         loop {
             let (news, pause) = match self.api.call("/claims", &claim) {

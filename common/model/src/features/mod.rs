@@ -2,7 +2,8 @@
 //!
 //! A feature is a key or an enum's variant, named by its path, as in `result.findings.kind.other-load`.
 //! The features that this release knows are read off its types, so adding one takes no edit here.
-//! A new key must only be left out when unset, or every document would use it.
+//! A new key must only be left out when unset, or every document would use it. A plan
+//! that asks for something new in old keys must also get a new key, or older agents would take it.
 //!
 //! A reader refuses a document with a feature that it does not know, instead of ignoring a key
 //! that may change what the numbers mean.
@@ -14,7 +15,7 @@ mod tests;
 
 use crate::farm::Delivery;
 use crate::words::shortened;
-use crate::{Event, Plan, RunResult};
+use crate::{Event, Plan, RunResult, builtin};
 use serde::{Deserialize, Serialize};
 use shape::Shape;
 use std::collections::BTreeSet;
@@ -41,15 +42,18 @@ pub struct Features(BTreeSet<String>);
 impl Features {
     /// All that this release knows.
     pub fn known() -> &'static Self {
-        static KNOWN: LazyLock<Features> = LazyLock::new(|| {
-            RESULT_SHAPE.paths(RESULT).into_iter().chain(EVENT_SHAPE.paths(EVENT)).collect()
-        });
+        static KNOWN: LazyLock<Features> = LazyLock::new(|| known_paths().collect());
         &KNOWN
     }
 
-    /// What an agent must know to run it.
+    /// What an agent must know to run it. That includes each built-in, although the plan holds all
+    /// of its files, because a built-in may rely on how its own release measures.
     pub fn of_plan(plan: &Plan) -> Self {
-        scan::paths(&json(plan), &PLAN_SHAPE, PLAN).into_iter().collect()
+        let builtins = plan.workloads.iter().filter_map(|it| it.spec.builtin.as_deref());
+        scan::paths(&json(plan), &PLAN_SHAPE, PLAN)
+            .into_iter()
+            .chain(builtins.map(builtin_path))
+            .collect()
     }
 
     pub fn of_event(event: &Event) -> Self {
@@ -117,6 +121,15 @@ impl fmt::Display for Features {
         let names: Vec<_> = self.paths().filter(is_topmost).map(quoted).collect();
         f.write_str(&shortened(&names.join(", "), 200))
     }
+}
+
+fn known_paths() -> impl Iterator<Item = String> {
+    let builtins = builtin::names().into_iter().map(builtin_path);
+    RESULT_SHAPE.paths(RESULT).into_iter().chain(EVENT_SHAPE.paths(EVENT)).chain(builtins)
+}
+
+fn builtin_path(name: &str) -> String {
+    format!("{PLAN}.workloads.spec.use.{name}")
 }
 
 fn is_below(path: &str, root: &str) -> bool {

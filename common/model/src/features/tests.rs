@@ -1,6 +1,6 @@
 use super::*;
-use crate::spec::MetricSpec;
-use crate::{Source, Value};
+use crate::spec::{MetricSpec, WorkloadSpec};
+use crate::{Source, Value, Workload};
 
 fn paths(features: &Features) -> Vec<&str> {
     features.paths().collect()
@@ -8,7 +8,7 @@ fn paths(features: &Features) -> Vec<&str> {
 
 #[test]
 fn every_key_and_variant_of_the_first_release_is_still_read() {
-    let known = [RESULT_SHAPE.paths(RESULT), EVENT_SHAPE.paths(EVENT)].concat();
+    let known: Vec<_> = known_paths().collect();
     let lost: Vec<_> = FIRST_RELEASE.iter().filter(|path| !known.contains(path)).collect();
     assert!(lost.is_empty(), "renamed, removed, or hidden by `flatten` or `untagged`: {lost:?}");
 }
@@ -31,6 +31,29 @@ fn keys_and_variants_are_features_and_users_names_are_not() {
     let events =
         br#"[{"finding": {"kind": "other-load"}}, {"finding": {"kind": "later"}}, "later"]"#;
     assert_eq!(paths(&Features::in_events(events)), ["event.finding.kind.later", "event.later"]);
+}
+
+/// Agents of the first release could no longer take a built-in that gained a new key.
+#[test]
+fn a_built_in_needs_a_newer_agent_only_if_it_is_new() {
+    for workload in builtin::all() {
+        let name = workload.name.clone();
+        let spec = WorkloadSpec { builtin: Some(name.clone()), ..workload.spec };
+        let plan = Plan {
+            title: String::new(),
+            thread: None,
+            source: Source::Release { version: "18".into() },
+            name_base_by_version: true,
+            variants: vec![Default::default()],
+            workloads: vec![Workload { spec, ..workload }],
+            measure: Default::default(),
+            evidence: Default::default(),
+        };
+        let features = Features::of_plan(&plan);
+        let is_old = FIRST_RELEASE.contains(&builtin_path(&name));
+        assert_eq!(features.is_empty(), is_old, "{name} uses {features}");
+        assert!(features.unknown().is_empty(), "{name} uses {features}");
+    }
 }
 
 /// Serde does not describe these types, so nothing inside them counts as a feature. If this stops
