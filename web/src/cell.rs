@@ -2,7 +2,7 @@
 
 use crate::chart::{Chart, Point, Scale, Series, figure};
 use crate::layout::{Page, Section, Visit};
-use crate::{grid, links, parts, time_series};
+use crate::{grid, links, parts, reach, time_series};
 use maud::{Markup, html};
 use patchbench_model::words::{counted, metric_label};
 use patchbench_model::{Metric, Outcome, RunResult, Trial};
@@ -56,6 +56,7 @@ pub fn cell(visit: &Visit, details: &CellDetails) -> String {
             (rounds(details, &trials))
             (time_series::of_cell(result, cell))
         }
+        (reach::of_cell(result, cell))
         @if let Some(evidence) = evidence { (observations(evidence)) }
         (flame_graphs(details))
         (settings(details))

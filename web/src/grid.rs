@@ -76,6 +76,7 @@ pub fn entry(entry: &Entry, column: Column, extras: Extras) -> Markup {
         @if let Some(verdict) = entry.verdict {
             span.mark role="img" aria-label=[&word] { (mark(verdict)) }
         }
+        @if let Some(reach) = &entry.reach { small { (reach) } }
         @if let Some(interval) = entry.interval.as_ref().filter(|_| intervals) { small { (interval) } }
     };
     let some = |text: String| Some(text).filter(|text| !text.is_empty());

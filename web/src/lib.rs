@@ -9,6 +9,7 @@ mod layout;
 pub mod links;
 mod notices;
 mod parts;
+mod reach;
 mod run;
 mod runs;
 pub mod schedule;

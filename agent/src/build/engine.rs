@@ -70,6 +70,7 @@ impl Engine {
             tree_sha256: recipe.tree.sha256.clone(),
             configure: recipe.configure.clone(),
             patch_notes: recipe.changes.notes.clone(),
+            ..BuildInfo::default()
         };
         Ok(engine)
     }

@@ -1,5 +1,6 @@
 //! What was observed outside the timed turns.
 
+use crate::reach::Reach;
 use crate::time_series::TimeSeries;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -34,6 +35,9 @@ pub struct Evidence {
     /// Of the first long trials.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<TimeSeries>,
+    /// Absent where it is unknown, and where the variant changes no code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
 }
 
 /// One `make check`.

@@ -13,6 +13,7 @@ pub mod metrics;
 pub mod options;
 pub mod plan;
 pub mod provenance;
+pub mod reach;
 pub mod result;
 pub mod sample;
 pub mod spec;

@@ -1,6 +1,7 @@
 //! What exactly was measured, and where.
 
 use crate::plan::Pin;
+use crate::reach::ChangedCode;
 use crate::spec::Layouts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -50,8 +51,15 @@ pub struct BuildInfo {
     pub cflags: String,
     /// Those that the spec added to the defaults.
     pub configure: Vec<String>,
+    /// The flags of configure that the spec did not give: patchbench's defaults, or all that
+    /// choose a prebuilt install's features.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub default_configure: Vec<String>,
     /// Offsets and fuzz with which its patches applied.
     pub patch_notes: Vec<String>,
+    /// Absent in a result that records no reach.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<ChangedCode>,
 }
 
 /// The settings that differ from initdb's, as one variant's server reported them for one cell.

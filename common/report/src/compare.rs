@@ -1,6 +1,7 @@
 //! The one comparison: from trials to ratios, intervals and verdicts.
 
 use crate::options::Verdict;
+use crate::reach::Reaches;
 use crate::series::Series;
 use crate::stats::{Confidence, FEWEST_SAMPLES, Interval, Moments};
 use crate::view::{CellComparison, Comparison, Measurement};
@@ -16,6 +17,7 @@ pub(crate) struct Comparer<'a> {
     pub margin: Percent,
     /// How many comparisons share the report's 5% of error.
     pub family: usize,
+    pub reaches: Reaches<'a>,
     confidence: Confidence,
     /// By cell, in the order of their rounds.
     trials: Vec<Vec<&'a Trial>>,
@@ -67,7 +69,7 @@ impl<'a> Comparer<'a> {
             .map(|(copy, of)| ((copy, of), variants[copy].is_control_of(&variants[of])))
             .collect();
         let confidence = Confidence::new(ALPHA / family as f64, design.early_stopping);
-        Self { result, margin, family, confidence, trials, copies }
+        Self { result, margin, family, reaches: Reaches::new(result), confidence, trials, copies }
     }
 
     pub fn trials(&self, cell: usize) -> &[&'a Trial] {
@@ -109,6 +111,7 @@ impl<'a> Comparer<'a> {
             value: series.mean(),
             rounds: series.len(),
             failed: series.failed,
+            reach: self.reaches.of_cell(cell, index),
         };
         let base = measurement(
             reference,

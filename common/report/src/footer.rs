@@ -151,8 +151,10 @@ fn additions(
 }
 
 fn builds(result: &RunResult) -> Vec<String> {
-    let describe =
-        |it: &BuildInfo| joined([it.compiler.clone(), it.cflags.clone(), it.configure.join(" ")]);
+    let describe = |it: &BuildInfo| {
+        let configure = [&it.default_configure[..], &it.configure].concat().join(" ");
+        joined([it.compiler.clone(), it.cflags.clone(), configure])
+    };
     let builds = result.provenance.iter().flat_map(|known| &known.builds);
     let groups = grouped(builds.map(describe).zip(&result.design.variants));
     let line = |(text, names): &(String, Vec<&String>)| match groups.len() {

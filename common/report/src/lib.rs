@@ -9,6 +9,7 @@ mod footer;
 mod metric;
 mod number;
 mod options;
+mod reach;
 mod render;
 mod report;
 mod series;
@@ -25,6 +26,7 @@ pub use options::{Error, Format, Options, Style, Verdict};
 pub use report::Report;
 pub use stopping::open_cells;
 pub use view::{
-    CellComparison, CellEvidence, ColumnGroup, Comparison, Entry, Fact, FailureNote, Grid,
-    GridKind, Measurement, PlanDifference, Row, Step, Table, Warning, WarningKind,
+    CellComparison, CellEvidence, CellReach, ColumnGroup, Comparison, Entry, Fact, FailureNote,
+    Grid, GridKind, Measurement, PlanDifference, Row, Step, Table, VariantReach, Warning,
+    WarningKind,
 };

@@ -3,7 +3,7 @@
 use crate::compare::{Comparer, is_shown};
 use crate::metric::never_yielded;
 use crate::options::{Error, Format, Options, Verdict};
-use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, Warning};
+use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, VariantReach, Warning};
 use crate::words::distinct;
 use crate::{evidence, failures, footer, render, summary, table, warnings};
 use patchbench_model::{Percent, RunResult, design::WorkloadDesign};
@@ -24,6 +24,8 @@ pub struct Report {
     pub legend: String,
     /// Which patch of a series causes what.
     pub steps: Vec<Step>,
+    /// For each variant whose source differs from the base's.
+    pub reach: Vec<VariantReach>,
     pub failures: Vec<FailureNote>,
     pub warnings: Vec<Warning>,
     /// As a fraction, how far from 1 the interval of a control reaches in its worst cell.
@@ -85,6 +87,7 @@ impl Report {
             margin,
             legend,
             steps: summary::steps(&comparer, compare),
+            reach: comparer.reaches.describe(),
             failures: failures::list(result, metric),
             warnings: [
                 warnings::missing_metrics(&comparer, metric),

@@ -28,7 +28,10 @@ pub(crate) fn sentence(comparer: &Comparer, tables: &[Table], reference: usize) 
             _ => format!("{opening} before anything was measured."),
         };
     }
-    let body = findings(comparer, tables, reference);
+    let mut body = findings(comparer, tables, reference);
+    if let Some(subject) = comparer.reaches.unreached() {
+        body = format!("{subject} never ran in what was timed; {body}");
+    }
     let mut sentence = match opening {
         "" => body[..1].to_uppercase() + &body[1..],
         _ => format!("{opening}; so far, {body}"),

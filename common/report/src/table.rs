@@ -5,13 +5,15 @@ use crate::metric::verdict_label;
 use crate::number;
 use crate::options::{Options, Style, Verdict};
 use crate::view::{
-    CellComparison, ColumnGroup, Comparison, Entry, Grid, GridKind, Measurement, Row, Table,
+    CellComparison, CellReach, ColumnGroup, Comparison, Entry, Grid, GridKind, Measurement, Row,
+    Table,
 };
 use patchbench_model::words::metric_label;
 use patchbench_model::{Metric, Percent};
 use std::collections::HashMap;
 
 const NOT_MEASURED: &str = "-";
+const UNKNOWN_REACH: &str = "(?)";
 const NOISE: char = '~';
 const MARKS: [(Verdict, char); 4] =
     [(Verdict::Faster, '*'), (Verdict::Slower, '!'), (Verdict::Same, '='), (Verdict::Unclear, '?')];
@@ -91,7 +93,25 @@ fn legend(tables: &[Table], marked: bool, margin: Percent) -> String {
     if entries().any(|entry| entry.text == NOT_MEASURED) {
         parts.push(format!("{NOT_MEASURED} not measured"));
     }
+    let reaches = || entries().filter_map(|entry| entry.reach.as_deref());
+    if reaches().any(|reach| reach != UNKNOWN_REACH) {
+        parts.push("(N/M) N of M changed lines ran".into());
+    }
+    if reaches().any(|reach| reach == UNKNOWN_REACH) {
+        parts.push(format!("{UNKNOWN_REACH} unknown whether the changed code ran"));
+    }
     parts.join(", ")
+}
+
+/// No difference means little unless the changed code ran, and a difference is suspect if it did not.
+fn reach_beside(comparison: &Comparison) -> Option<String> {
+    match comparison.measurement.reach {
+        CellReach::Known { lines, of, .. } if lines == 0 || !comparison.differs() => {
+            Some(format!("({lines}/{of})"))
+        }
+        CellReach::Unknown if !comparison.differs() => Some(UNKNOWN_REACH.into()),
+        _ => None,
+    }
 }
 
 /// What one column shows. Variants count from the reference, which is 0.
@@ -272,6 +292,7 @@ impl<'a> Builder<'a> {
                         .low
                         .zip(shown.high)
                         .map(|(low, high)| number::bounds(low, high, as_change)),
+                    reach: reach_beside(shown),
                     verdict: Some(if is_noise { Verdict::Unclear } else { shown.verdict }),
                     ..blank
                 }

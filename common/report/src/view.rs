@@ -58,6 +58,42 @@ pub struct Measurement {
     pub value: Option<f64>,
     pub rounds: usize,
     pub failed: bool,
+    #[serde(skip_serializing_if = "CellReach::is_not_recorded")]
+    pub reach: CellReach,
+}
+
+/// What one cell ran of one variant's changed lines. It is serialized as null unless it is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum CellReach {
+    /// The result holds no reach at all, as for samples from a CSV.
+    NotRecorded,
+    /// The variant is the base or has the base's code.
+    NoChangedCode,
+    Unknown,
+    Known {
+        lines: usize,
+        of: usize,
+        per_second: u64,
+    },
+}
+
+impl CellReach {
+    fn is_not_recorded(&self) -> bool {
+        *self == Self::NotRecorded
+    }
+}
+
+/// What all cells together ran of one variant's changed code.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct VariantReach {
+    pub variant: String,
+    /// Sentences that follow the variant's name, such as `11 of 16 changed lines ran`.
+    pub text: String,
+    /// The changed functions that no cell ran, each as `name (file.c)`.
+    pub not_run: Vec<String>,
 }
 
 /// One variant against the reference on one cell.
@@ -139,6 +175,8 @@ pub struct Entry {
     pub mark: Option<char>,
     /// Such as `[398.1, 409.0]`, whether or not the options ask to show it.
     pub interval: Option<String>,
+    /// Such as `(3/16)`, or `(?)` for unknown: the changed lines that ran, where a verdict depends on that.
+    pub reach: Option<String>,
     /// Set on ratios and on failures.
     pub verdict: Option<Verdict>,
     /// An index into the design's cells.
@@ -172,6 +210,8 @@ pub enum WarningKind {
     UnmatchedRounds,
     MetricMissing,
     ControlDiffered,
+    PatchNotReached,
+    PatchNotBuilt,
     #[serde(untagged)]
     Finding(FindingKind),
 }

@@ -23,8 +23,8 @@ pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) ->
     let mut by_kind = grouped(findings(result).map(|finding| (finding.kind, finding)));
     let is_grave = |kind| matches!(kind, FindingKind::ResultsDiffer | FindingKind::DataDiffers);
     by_kind.sort_by_key(|(kind, _)| (!is_grave(*kind), *kind));
-    let mut warnings: Vec<_> =
-        by_kind.iter().map(|(kind, all)| of_findings(result, *kind, all)).collect();
+    let mut warnings = comparer.reaches.warnings();
+    warnings.extend(by_kind.iter().map(|(kind, all)| of_findings(result, *kind, all)));
 
     let mut warn = |kind, places: Vec<(usize, usize)>, what: &str, remedy: &str| {
         if !places.is_empty() {

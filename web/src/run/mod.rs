@@ -5,7 +5,7 @@ mod controls;
 mod provenance;
 
 use crate::layout::{Page, Section, Visit};
-use crate::{grid, links, parts};
+use crate::{grid, links, parts, reach};
 use maud::{Markup, html};
 use patchbench_model::RunResult;
 use patchbench_model::farm::{RunState, RunView};
@@ -163,6 +163,7 @@ fn tables(details: &RunDetails) -> Markup {
                 (charts::charts(report, table, &format!("table-{at}")))
             }
         }
+        (reach::of_run(report))
         @if !report.steps.is_empty() {
             section.card {
                 h2 { "Patch by patch" }

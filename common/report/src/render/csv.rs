@@ -2,24 +2,28 @@
 
 use super::one_line;
 use crate::report::Report;
-use crate::view::{CellComparison, Comparison, Measurement, Table};
+use crate::view::{CellComparison, CellReach, Comparison, Measurement, Table};
 use patchbench_model::Value;
 
 const BEFORE_AXES: [&str; 4] = ["workload", "metric", "unit", "better"];
 const AFTER_AXES: [&str; 8] =
     ["variant", "reference", "value", "rounds", "ratio", "low", "high", "verdict"];
+/// Only where some variant's source differs from the base's.
+const REACH: [&str; 3] = ["reach_lines", "reach_of", "reach_per_second"];
 /// About the whole report, and filled in on its first row only, so that the file stays one table.
 const NOTES: [&str; 3] = ["summary", "failures", "warnings"];
 
 pub(crate) fn render(report: &Report) -> String {
+    let reach = if report.reach.is_empty() { &[][..] } else { &REACH };
+    let after_axes = || AFTER_AXES.iter().chain(reach).copied();
     let is_taken =
-        |axis: &str| BEFORE_AXES.iter().chain(&AFTER_AXES).chain(&NOTES).any(|it| *it == axis);
+        |axis: &str| BEFORE_AXES.into_iter().chain(after_axes()).chain(NOTES).any(|it| it == axis);
     let axes = report
         .axes
         .iter()
         .map(|axis| if is_taken(axis) { format!("axis {axis}") } else { axis.clone() });
     let names =
-        BEFORE_AXES.map(String::from).into_iter().chain(axes).chain(AFTER_AXES.map(String::from));
+        BEFORE_AXES.map(String::from).into_iter().chain(axes).chain(after_axes().map(String::from));
     let header: Vec<String> = names.map(|name| field(&name)).collect();
 
     let mut rows = Vec::new();
@@ -74,6 +78,13 @@ fn row(
     row.extend(compared.map_or([None; 3], |it| [it.ratio, it.low, it.high]).map(number));
     let unjudged = if measured.failed { "failed" } else { "" };
     row.push(compared.map_or(unjudged.into(), |it| it.verdict.to_string()));
+    match measured.reach {
+        _ if report.reach.is_empty() => {}
+        CellReach::Known { lines, of, per_second } => {
+            row.extend([lines.to_string(), of.to_string(), per_second.to_string()]);
+        }
+        _ => row.extend(REACH.map(|_| String::new())),
+    }
     row
 }
 

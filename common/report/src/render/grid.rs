@@ -200,14 +200,20 @@ impl Drawing<'_> {
             .max()
             .unwrap_or(0);
         let beside = if self.bounds == Bounds::Beside { bounds_width } else { 0 };
+        let reaches = entries().filter_map(|it| it.reach.as_ref());
+        let reach_width = reaches.map(|it| it.len() + 1).max().unwrap_or(0);
         let texts = entries().flat_map(|entry| {
+            let reach = format!("{:>reach_width$}", entry.reach.as_deref().unwrap_or(""));
             let mark = entry.mark.map_or(blank.into(), String::from);
             let bounds = entry.interval.clone().unwrap_or_default();
             let after = if beside > 0 { format!("{bounds:>beside$}") } else { String::new() };
-            [format!("{}{mark}{after}", entry.text), bounds].into_iter().take(self.lines_per_row())
+            [format!("{}{mark}{reach}{after}", entry.text), bounds]
+                .into_iter()
+                .take(self.lines_per_row())
         });
         let texts = texts.collect();
-        Column::new(format!("{}{blank}{:beside$}", self.key.fit(header, HEADER_WIDTH), ""), texts)
+        let (header, indent) = (self.key.fit(header, HEADER_WIDTH), reach_width + beside);
+        Column::new(format!("{header}{blank}{:indent$}", ""), texts)
     }
 
     fn part(&self, panels: &[&Panel]) -> Vec<String> {

@@ -69,6 +69,8 @@ pub(crate) fn render(report: &Report) -> String {
         head: Value,
         tables: &'a [crate::Table],
         steps: &'a [crate::Step],
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        reach: &'a [crate::VariantReach],
         #[serde(flatten)]
         tail: Value,
     }
@@ -89,6 +91,7 @@ pub(crate) fn render(report: &Report) -> String {
         "footer": report.footer,
         "command": report.command,
     });
-    let document = Document { head, tables: &report.tables, steps: &report.steps, tail };
+    let document =
+        Document { head, tables: &report.tables, steps: &report.steps, reach: &report.reach, tail };
     serde_json::to_string_pretty(&document).expect("a report has only string keys") + "\n"
 }

@@ -34,9 +34,10 @@ fn table(grid: &Grid, is_evidence: bool, intervals: bool) -> String {
     }
     rule.resize(headers.len(), "--:".into());
     let entry = |entry: &Entry| {
-        let bounds = entry.interval.iter().filter(|_| intervals).map(|bounds| format!(" {bounds}"));
+        let bounds = entry.interval.iter().filter(|_| intervals);
+        let notes = entry.reach.iter().chain(bounds).map(|note| format!(" {note}"));
         let marked = entry.text.chars().chain(entry.mark).collect::<String>();
-        escape(&(marked + &bounds.collect::<String>()))
+        escape(&(marked + &notes.collect::<String>()))
     };
     let rows = grid.rows.iter().map(|row| {
         line(

@@ -31,6 +31,11 @@ pub(super) fn blocks(report: &Report) -> Vec<Block<'_>> {
         blocks.push(Block::Heading("Patch by patch:".into()));
         blocks.extend(report.steps.iter().map(|step| Block::Item(step.sentence())));
     }
+    if !report.reach.is_empty() {
+        blocks.push(Block::Heading("Reach:".into()));
+        let items = report.reach.iter().map(|it| format!("{}: {}", it.variant, it.text));
+        blocks.extend(items.map(Block::Item));
+    }
     if !report.failures.is_empty() {
         blocks.push(Block::Heading("Failures:".into()));
     }

@@ -2,6 +2,7 @@ mod amounts;
 mod docs;
 mod findings;
 mod formats;
+mod reach;
 mod simulation;
 mod simulator;
 mod support;
