@@ -46,19 +46,6 @@ pub fn apply(
             }
             None => files::remove(&files::inside(tree, path)?)?,
         }
-        // Objects do not depend on their Makefile, though it may now give them other flags.
-        if let Some(folder) = path
-            .strip_suffix("/Makefile")
-            .map(|folder| tree.join(folder))
-            .filter(|folder| folder.is_dir())
-        {
-            for entry in files::walk(&folder, |_| true) {
-                let (name, entry) = entry?;
-                if name.extension().is_some_and(|ending| ending == "o" || ending == "bc") {
-                    files::remove(entry.path())?;
-                }
-            }
-        }
     }
     Ok(())
 }

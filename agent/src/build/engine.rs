@@ -2,17 +2,21 @@
 //!
 //! Children may be unable to reach the cache, and each round replaces the programs in this copy.
 
-use super::link::{self, Link};
-use super::recipe::Recipe;
-use super::{Build, INSTALL, PREFIX};
+use super::commands::{Command, Commands, is_object};
+use super::recipe::{self, Recipe};
+use super::{Build, INSTALL, PREFIX, features};
 use crate::os::fault::bad_input;
 use crate::os::files;
 use crate::os::launcher::{Launch, Launcher};
+use crate::source::configured::relocate;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result};
+use patchbench_model::Variant;
 use patchbench_model::provenance::BuildInfo;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+const OBJECTS: &str = "objects";
 
 pub struct Engine {
     /// Holds everything of this variant that children only read.
@@ -23,7 +27,11 @@ pub struct Engine {
     libraries: PathBuf,
     pub info: BuildInfo,
     /// By the name of the file that each makes; their folders are absolute.
-    pub links: BTreeMap<String, Link>,
+    pub(super) links: BTreeMap<String, Command>,
+    pub(super) build_env: BTreeMap<String, String>,
+    pub(super) has_extension: bool,
+    /// Where the programs of an instrumented engine write their counts.
+    counts_folder: Option<PathBuf>,
 }
 
 impl Engine {
@@ -34,14 +42,14 @@ impl Engine {
         recipe: &Recipe,
     ) -> Result<Self> {
         let home = home(workspace, variant)?;
-        let (install, objects) = (home.join("pgsql"), home.join("objects"));
+        let (install, objects) = (home.join("pgsql"), home.join(OBJECTS));
         files::link_tree(
             &files::inside(&build.0.path, format!("{INSTALL}/{PREFIX}"))?,
             &install,
             |_| true,
         )?;
         let is_link_input = |name: &str| {
-            link::is_object(name)
+            is_object(name)
                 || [".a", ".so", ".list", ".map"].iter().any(|ending| name.ends_with(ending))
                 || name.contains(".so.")
         };
@@ -49,15 +57,8 @@ impl Engine {
             entry.file_type().is_dir() || is_link_input(&entry.file_name().to_string_lossy())
         })?;
         let (bin, libraries) = (files::inside(&install, "bin")?, files::inside(&install, "lib")?);
-        let mut engine = Self {
-            home,
-            bin,
-            modules: libraries.clone(),
-            libraries,
-            info: BuildInfo::default(),
-            links: BTreeMap::new(),
-        };
-        engine.add_links(build.links()?, &objects);
+        let mut engine = Self::new(home, bin, libraries.clone(), libraries, recipe.env.clone());
+        engine.add_links(build.commands()?, &objects);
         let version = engine
             .command(&workspace.launcher, "postgres")
             .arg("--version")
@@ -69,17 +70,23 @@ impl Engine {
             cflags: recipe.effective_cflags(),
             tree_sha256: recipe.tree.sha256.clone(),
             configure: recipe.configure.clone(),
+            default_configure: features::defaults_beside(&recipe.configure),
             patch_notes: recipe.changes.notes.clone(),
             ..BuildInfo::default()
         };
         Ok(engine)
     }
 
-    pub fn from_install(workspace: &Workspace, variant: usize, install: &Path) -> Result<Self> {
+    pub fn from_install(
+        workspace: &Workspace,
+        index: usize,
+        variant: &Variant,
+        install: &Path,
+    ) -> Result<Self> {
         let config = describe_install(&workspace.launcher, install)?;
         let entry =
             |key: &str| config.get(key).with_context(|| format!("pg_config does not report {key}"));
-        let home = home(workspace, variant)?;
+        let home = home(workspace, index)?;
         // The programs find their other folders by relative paths, so the copy keeps those.
         let copy = |key: &str, keep: fn(&walkdir::DirEntry) -> bool| {
             let original = Path::new(entry(key)?);
@@ -104,27 +111,90 @@ impl Engine {
             ["-O", "-march", "-mtune", "-flto"].iter().any(|prefix| flag.starts_with(prefix))
         };
         let cflags = entry("CFLAGS")?.split(' ').filter(is_notable).collect::<Vec<_>>().join(" ");
+        let chooses_feature = |flag: &String| {
+            ["--with", "--enable-", "--disable-"].iter().any(|prefix| flag.starts_with(prefix))
+                && !flag.contains('/')
+        };
+        let configure = config.get("CONFIGURE").and_then(|it| shlex::split(it)).unwrap_or_default();
         let info = BuildInfo {
             version: version_in(entry("VERSION")?),
             compiler: format!("prebuilt, {}", entry("CC")?),
             cflags,
+            default_configure: configure.into_iter().filter(chooses_feature).collect(),
             ..BuildInfo::default()
         };
-        Ok(Self { home, bin, modules, libraries, info, links: BTreeMap::new() })
+        Ok(Self { info, ..Self::new(home, bin, modules, libraries, recipe::build_env(variant)) })
     }
 
-    pub(super) fn add_links(&mut self, links: Vec<Link>, objects: &Path) {
-        self.links.extend(links.into_iter().map(|link| {
-            (link.output.clone(), Link { folder: objects.join(&link.folder), ..link })
+    fn new(
+        home: PathBuf,
+        bin: PathBuf,
+        modules: PathBuf,
+        libraries: PathBuf,
+        build_env: BTreeMap<String, String>,
+    ) -> Self {
+        let (info, links, has_extension, counts_folder) = Default::default();
+        Self { home, bin, modules, libraries, info, links, build_env, has_extension, counts_folder }
+    }
+
+    /// A copy that also has the sources, and whose programs may write in `counts_folder`.
+    pub(super) fn copy_for_counting(&self, build: &Build, counts_folder: &Path) -> Result<Self> {
+        let home = self.home.with_extension("counting");
+        files::link_tree(&self.home, &home, |it| it.depth() > 1 || it.file_name() != OBJECTS)?;
+        let (tree, objects) = (build.tree()?, home.join(OBJECTS));
+        let is_needed = |entry: &walkdir::DirEntry| {
+            !["doc", "po", "expected", "config.status"].iter().any(|it| entry.file_name() == *it)
+        };
+        files::link_tree(&tree, &objects, is_needed)?;
+        // Relocating writes in this file, which must not be the cache's own.
+        let global = |tree| files::inside(tree, "src/Makefile.global");
+        files::copy(&global(&tree)?, &global(&objects)?, None)?;
+        relocate(&objects)?;
+        let moved = |path: &Path| anyhow::Ok(home.join(path.strip_prefix(&self.home)?));
+        let (bin, modules) = (moved(&self.bin)?, moved(&self.modules)?);
+        let libraries = moved(&self.libraries)?;
+        Ok(Self {
+            info: self.info.clone(),
+            has_extension: self.has_extension,
+            counts_folder: Some(counts_folder.into()),
+            ..Self::new(home, bin, modules, libraries, self.build_env.clone())
+        })
+    }
+
+    /// The build's tree, as far as this engine needs it.
+    pub(super) fn objects(&self) -> PathBuf {
+        self.home.join(OBJECTS)
+    }
+
+    pub(super) fn add_links(&mut self, commands: Commands, objects: &Path) {
+        self.links.extend(commands.links.into_iter().filter_map(|(output, link)| {
+            let name = output.file_name()?.to_str()?.to_owned();
+            Some((name, Command { folder: objects.join(&link.folder), ..link }))
         }));
     }
 
-    /// One of its programs, with its own libraries and no other variant's.
+    /// The file of the program, module or library with this name.
+    pub(super) fn installed(&self, name: &str) -> Option<PathBuf> {
+        let paths = [&self.bin, &self.modules, &self.libraries].map(|it| files::inside(it, name));
+        paths.into_iter().flatten().find(|path| path.is_file())
+    }
+
+    /// The names of the modules and libraries that it can link.
+    pub fn shared_objects(&self) -> impl Iterator<Item = &String> {
+        self.links.keys().filter(|name| name.contains(".so"))
+    }
+
+    /// One of its programs, which finds this variant's other programs and libraries first.
     pub fn command<'a>(&self, launcher: &'a Launcher, program: &str) -> Launch<'a> {
-        launcher
-            .subject(self.bin.join(program), &self.home)
-            .reads(&self.home)
-            .env("LD_LIBRARY_PATH", &self.libraries)
+        let mut path = self.bin.clone().into_os_string();
+        path.extend([":".into(), std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())]);
+        let launch = launcher.subject(self.bin.join(program), &self.home).reads(&self.home);
+        let launch = launch.env("PATH", path).env("LD_LIBRARY_PATH", &self.libraries);
+        self.counts_folder.iter().fold(launch, |launch, folder| launch.writes(folder))
+    }
+
+    pub fn is_prebuilt(&self) -> bool {
+        !self.objects().is_dir()
     }
 
     /// The compiler obeys the last `-O`, and optimises nothing without one.

@@ -1,17 +1,19 @@
 //! A workload's C extension, built against one variant with PGXS.
 
+use super::commands::Commands;
 use super::engine::Engine;
-use super::{link, make};
+use super::make;
 use crate::os::files;
 use crate::workspace::Workspace;
 use anyhow::Result;
-use patchbench_model::Workload;
+use patchbench_model::{Variant, Workload};
 
 impl Engine {
     /// Installs the workload's extension, if it has one, into this copy.
     pub fn add_extension(
         &mut self,
         workspace: &Workspace,
+        variant: &Variant,
         index: usize,
         workload: &Workload,
     ) -> Result<()> {
@@ -39,6 +41,7 @@ impl Engine {
             make::make(&workspace.launcher, &source)
                 .reads(&self.home)
                 .writes(work.path())
+                .envs(&variant.env)
                 .args(variables)
                 .arg("install"),
         )?;
@@ -47,9 +50,10 @@ impl Engine {
         files::copy_tree(&installed, &self.home, None, |entry| !entry.path_is_symlink())?;
         let objects = files::inside(&self.home, format!("extension-{index}"))?;
         files::copy_tree(&files::inside(work.path(), "source")?, &objects, None, |_| true)?;
-        let mut links = Vec::new();
-        link::update(&mut links, &log, &source);
-        self.add_links(links, &objects);
+        let mut commands = Commands::default();
+        commands.update(&log, &source);
+        self.add_links(commands, &objects);
+        self.has_extension = true;
         Ok(())
     }
 }

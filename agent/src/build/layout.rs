@@ -3,12 +3,11 @@
 //! The order in which objects are linked moves a benchmark by several percent, and a file's place in
 //! the page cache by nearly one. Drawing both anew each round turns them from bias into spread.
 
+use super::SERVER;
+use super::commands::{Command, is_object};
 use super::engine::Engine;
-use super::link::{self, Link, SERVER};
-use crate::os::files;
-use crate::os::launcher::{Launch, Launcher};
 use crate::os::seed::Seed;
-use crate::os::tools;
+use crate::os::{files, parallel, tools};
 use crate::workspace::Workspace;
 use anyhow::{Context, Result};
 use patchbench_model::Layouts;
@@ -35,16 +34,15 @@ impl Linker {
         if layouts == Layouts::Fixed {
             return Ok(Self { layouts, flag: None });
         }
-        crate::os::parallel::each(engines, |engine| compile_padding(workspace, engine))
+        parallel::each(engines, |engine| compile_padding(workspace, engine))
             .into_iter()
             .collect::<Result<()>>()?;
         let links_all = |flag: &String| {
-            let works = |engine| {
-                server_link(engine)
-                    .and_then(|link| run(workspace, engine, link, &link.command, Some(flag), None))
-                    .is_ok()
+            let works = |engine: &Engine| {
+                let link = with_linker(server_link(engine)?.clone(), Some(flag));
+                engine.link(workspace, SERVER, &link, None)
             };
-            crate::os::parallel::each(engines, works).into_iter().all(|works| works)
+            parallel::each(engines, works).iter().all(Result::is_ok)
         };
         Ok(Self {
             layouts,
@@ -52,7 +50,8 @@ impl Linker {
         })
     }
 
-    /// Replaces these programs, [`SERVER`] or modules, with new files. None of them may be running.
+    /// Replaces the programs, modules and libraries of these names with new files, as far as the
+    /// engine has them. None of them may be running.
     pub fn renew(
         &self,
         workspace: &Workspace,
@@ -61,28 +60,29 @@ impl Linker {
         seed: Seed,
     ) -> Result<()> {
         for name in programs {
-            let path = if name == SERVER { &engine.bin } else { &engine.modules }.join(name);
+            let Some(path) = engine.installed(name) else { continue };
             match engine.links.get(name).filter(|_| self.layouts == Layouts::Shuffled) {
                 Some(link) => {
-                    let command =
-                        shuffled(&link.command, &padding(engine), &mut seed.of(name).random());
-                    run(workspace, engine, link, &command, self.flag.as_ref(), Some(&path))?;
+                    let words =
+                        shuffled(&link.words, &padding(engine), &mut seed.of(name).random());
+                    let link = Command { folder: link.folder.clone(), words };
+                    let link = with_linker(link, self.flag.as_ref());
+                    engine.link(workspace, name, &link, Some(&path))?;
                 }
-                None if path.is_file() && !path.is_symlink() => {
+                None => {
                     let fresh = path.with_extension("fresh");
                     files::copy(&path, &fresh, None)?;
                     // Renaming over a file would make ext4 write the new one out at once.
                     files::remove(&path)?;
                     std::fs::rename(fresh, path)?;
                 }
-                None => {}
             }
         }
         Ok(())
     }
 }
 
-fn server_link(engine: &Engine) -> Result<&Link> {
+fn server_link(engine: &Engine) -> Result<&Command> {
     engine
         .links
         .get(SERVER)
@@ -93,54 +93,35 @@ fn padding(engine: &Engine) -> PathBuf {
     engine.home.join("padding.o")
 }
 
-fn compiler<'a>(
-    launcher: &'a Launcher,
-    engine: &Engine,
-    folder: &Path,
-    command: &[String],
-) -> Launch<'a> {
-    launcher.subject(&command[0], folder).reads(&engine.home).args(&command[1..])
+/// How many words name the compiler, as in `ccache gcc`.
+fn compiler_words(link: &Command) -> usize {
+    link.words.iter().position(|word| word.starts_with('-') || is_object(word)).unwrap_or(0)
+}
+
+/// A linker that the user chose comes later on the line, and wins.
+fn with_linker(mut link: Command, flag: Option<&String>) -> Command {
+    let at = compiler_words(&link);
+    link.words.splice(at..at, flag.cloned());
+    link
 }
 
 fn compile_padding(workspace: &Workspace, engine: &Engine) -> Result<()> {
-    let link = server_link(engine)?;
+    let mut compiler = server_link(engine)?.clone();
+    compiler.words.truncate(compiler_words(&compiler));
     let work = workspace.scratch.work_folder()?;
     files::write(work.path(), "padding.c", PADDING.as_bytes(), None)?;
-    let words = link.command.iter().take_while(|word| !word.starts_with('-')).count().max(1);
-    compiler(&workspace.launcher, engine, work.path(), &link.command[..words])
+    engine
+        .tool(&workspace.launcher, &compiler)?
+        .in_folder(work.path())
         .writes(work.path())
         .args(["-c", "padding.c"])
         .run("compile the padding for layouts")?;
     files::copy(&work.path().join("padding.o"), &padding(engine), None)
 }
 
-fn run(
-    workspace: &Workspace,
-    engine: &Engine,
-    link: &Link,
-    command: &[String],
-    flag: Option<&String>,
-    install_as: Option<&Path>,
-) -> Result<()> {
-    let work = workspace.scratch.work_folder()?;
-    let output = work.path().join(&link.output);
-    // A linker that the user chose comes later on the line, and wins.
-    let first_flag = command.iter().position(|word| word.starts_with('-')).unwrap_or(1).max(1);
-    let (program, rest) = command.split_at(first_flag.min(command.len()));
-    compiler(&workspace.launcher, engine, &link.folder, program)
-        .writes(work.path())
-        .args(flag)
-        .args(rest)
-        .arg("-o")
-        .arg(&output)
-        .run(&format!("relink {}", link.output))?;
-    install_as.map_or(Ok(()), |path| files::copy(&output, path, None))
-}
-
 /// The command with its objects in a random order. Libraries and flags keep their places.
 fn shuffled(command: &[String], padding: &Path, random: &mut impl Rng) -> Vec<String> {
-    let mut objects: Vec<String> =
-        command.iter().filter(|word| link::is_object(word)).cloned().collect();
+    let mut objects: Vec<String> = command.iter().filter(|word| is_object(word)).cloned().collect();
     objects.extend(std::iter::repeat_n(
         padding.display().to_string(),
         random.random_range(0..MOST_PADDING),
@@ -150,11 +131,7 @@ fn shuffled(command: &[String], padding: &Path, random: &mut impl Rng) -> Vec<St
     command
         .iter()
         .flat_map(|word| {
-            if link::is_object(word) {
-                objects.take().unwrap_or_default()
-            } else {
-                vec![word.clone()]
-            }
+            if is_object(word) { objects.take().unwrap_or_default() } else { vec![word.clone()] }
         })
         .collect()
 }

@@ -1,12 +1,17 @@
 //! PostgreSQL built from a recipe, at most once per cache.
 
+mod commands;
 mod derive;
 pub mod engine;
 mod extension;
+mod features;
 pub mod layout;
 mod link;
 pub mod make;
+mod manifest;
+pub mod reach;
 pub mod recipe;
+mod stale;
 
 use crate::os::capacity::{self, MB};
 use crate::os::files;
@@ -15,19 +20,22 @@ use crate::workspace::cache::{Cache, Entry, Section};
 use crate::workspace::lock::Locks;
 use crate::workspace::{Observer, Workspace};
 use anyhow::{Context, Result};
-use link::Link;
+use commands::Commands;
+use manifest::Manifest;
 use recipe::Recipe;
 use std::path::{Path, PathBuf};
 
-pub use link::SERVER;
-
+pub const SERVER: &str = "postgres";
+/// Every build has these, since trials start with their data in the cache.
+const STANDARD_CONTRIB: [&str; 1] = ["pg_prewarm"];
 /// The same for every build, so that builds differ only by their source and flags. Installs can be moved.
 const PREFIX: &str = "usr/local/pgsql";
 const TREE: &str = "tree";
 const INSTALL: &str = "install";
-const LINKS: &str = "links.json";
+const COMMANDS: &str = "commands.json";
+const MANIFEST: &str = "manifest.json";
 
-/// A cache entry: the built tree with its objects, the install, and the link commands.
+/// A cache entry: the built tree with its objects, the install, and the commands that made them.
 pub struct Build(Entry);
 
 impl Build {
@@ -40,8 +48,8 @@ impl Build {
         derive::copy_built_tree(launcher.user(), &self.tree()?, to)
     }
 
-    fn links(&self) -> Result<Vec<Link>> {
-        Ok(serde_json::from_slice(&files::read(&self.0.path.join(LINKS))?)?)
+    fn commands(&self) -> Result<Commands> {
+        Ok(serde_json::from_slice(&files::read(&self.0.path.join(COMMANDS))?)?)
     }
 }
 
@@ -79,20 +87,23 @@ pub fn obtain(builder: Builder, name: &str, recipe: &Recipe) -> Result<Build> {
             Some((build, parent)) => {
                 observer.step(&format!("building {name} from the base's build"));
                 build.copy_tree(launcher, &tree)?;
-                derive::apply(launcher.user(), &tree, &recipe.changes_since(parent))?;
-                build.links()?
+                let (commands, changes) = (build.commands()?, recipe.changes_since(parent));
+                stale::remove(&tree, &commands, &changes, &|path| parent.has_file(path))?;
+                derive::apply(launcher.user(), &tree, &changes)?;
+                commands
             }
             None => {
                 observer.step(&format!("building {name} from scratch, which takes some minutes"));
                 files::copy_tree(&recipe.tree.root, &tree, launcher.user(), |_| true)?;
                 derive::apply(launcher.user(), &tree, &recipe.changes.files)?;
                 configure(launcher, recipe, &tree).with_context(|| format!("variant {name}"))?;
-                Vec::new()
+                Commands::default()
             }
         };
-        let links = compile_and_install(launcher, recipe, work, inherited)
+        let commands = compile_and_install(launcher, recipe, work, inherited)
             .with_context(|| format!("variant {name}"))?;
-        files::write(work, LINKS, &serde_json::to_vec(&links)?, None)?;
+        files::write(work, COMMANDS, &serde_json::to_vec(&commands)?, None)?;
+        files::write(work, MANIFEST, &serde_json::to_vec(&Manifest::of(recipe)?)?, None)?;
         observer.log(&format!("built {name} in {:.0} s", started.elapsed().as_secs_f64()));
         Ok(())
     })?;
@@ -111,7 +122,7 @@ fn configure(launcher: &Launcher, recipe: &Recipe, tree: &Path) -> Result<()> {
         launcher.subject("sh", tree).writes(tree).envs(&recipe.env).env("CFLAGS", &recipe.cflags);
     configure
         .arg("./configure")
-        .args(["--without-icu", "--without-readline", "--without-zlib"])
+        .args(features::defaults_beside(&recipe.configure))
         .args(&recipe.configure)
         .args(required)
         .run("configure")
@@ -122,18 +133,20 @@ fn compile_and_install(
     launcher: &Launcher,
     recipe: &Recipe,
     work: &Path,
-    mut links: Vec<Link>,
-) -> Result<Vec<Link>> {
+    mut commands: Commands,
+) -> Result<Commands> {
     let tree = work.join(TREE);
-    let contrib = recipe.contrib.iter().map(|module| format!("contrib/{module}"));
+    let contrib = STANDARD_CONTRIB.into_iter().chain(recipe.contrib.iter().map(String::as_str));
+    let contrib = contrib.filter(|it| recipe.has_contrib(it)).map(|it| format!("contrib/{it}"));
     for folder in std::iter::once(".".to_owned()).chain(contrib) {
         let make =
             || make::make(launcher, &tree).writes(work).envs(&recipe.env).args(["-C", &folder]);
         let log = make::compile(make())?;
-        link::update(&mut links, &log, &tree);
+        commands.update(&log, &tree);
         make::compile(
             make().arg("install").arg(format!("DESTDIR={}", work.join(INSTALL).display())),
         )?;
     }
-    Ok(links)
+    commands.retain_existing(&tree);
+    Ok(commands)
 }

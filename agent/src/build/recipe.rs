@@ -1,6 +1,7 @@
 //! Everything that affects a build.
 
-use super::derive;
+use super::features::{self, ASSERTIONS};
+use super::{STANDARD_CONTRIB, derive};
 use crate::os::fault::bad_input;
 use crate::os::launcher::Launcher;
 use crate::os::tools;
@@ -11,13 +12,14 @@ use anyhow::Result;
 use patchbench_intake::patch::SourceFile;
 use patchbench_model::blob::sha256;
 use patchbench_model::{Plan, Variant};
+use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::LazyLock;
 
 static PRISTINE: LazyLock<Changes> = LazyLock::new(Changes::default);
 /// Raise it whenever the same recipe would now give other files, so that no older build is used.
-const BUILD_LOGIC: u32 = 2;
-const ASSERTIONS: &str = "--enable-cassert";
+const BUILD_LOGIC: u32 = 3;
 
 #[derive(Clone)]
 pub struct Recipe<'a> {
@@ -27,6 +29,7 @@ pub struct Recipe<'a> {
     pub configure: Vec<String>,
     pub cflags: String,
     pub env: BTreeMap<String, String>,
+    /// Those beyond the standard ones.
     pub contrib: BTreeSet<String>,
     /// The versions of the compiler, first, and of the other tools.
     toolchain: String,
@@ -41,8 +44,7 @@ impl<'a> Recipe<'a> {
         changes: &'a Changes,
         base_changes: &'a Changes,
     ) -> Result<Self> {
-        let env: BTreeMap<_, _> =
-            variant.env.clone().into_iter().filter(|(name, _)| affects_builds(name)).collect();
+        let env = build_env(variant);
         // As for configure itself, an argument outranks the environment.
         let variable = |name: &str| {
             let argument = variant
@@ -61,46 +63,52 @@ impl<'a> Recipe<'a> {
             .args(["-c", versions, compiler.unwrap_or("gcc")])
             .run("run the compiler")?;
 
-        let contrib: BTreeSet<_> = plan
-            .workloads
-            .iter()
-            .flat_map(|workload| workload.spec.contrib.iter().cloned())
-            .collect();
-        let makefile = |module: &String| format!("contrib/{module}/Makefile");
-        if let Some(module) = contrib.iter().find(|module| {
-            !tree.root.join(makefile(module)).is_file()
-                && !changes.files.contains_key(&makefile(module))
-        }) {
-            return Err(bad_input(format!(
+        let asked = plan.workloads.iter().flat_map(|workload| workload.spec.contrib.iter());
+        let contrib =
+            asked.filter(|it| !STANDARD_CONTRIB.contains(&it.as_str())).cloned().collect();
+        let cflags = variable("CFLAGS").or(variant.cflags.as_deref()).unwrap_or("-O2").to_owned();
+        let configure = variant.configure.clone();
+        let recipe =
+            Self { tree, changes, base_changes, configure, cflags, env, contrib, toolchain };
+        match recipe.contrib.iter().find(|module| !recipe.has_contrib(module)) {
+            Some(module) => Err(bad_input(format!(
                 "variant {} has no contrib module `{module}`; use a folder's name in contrib/",
                 variant.name
-            )));
+            ))),
+            None => Ok(recipe),
         }
-        let cflags = variable("CFLAGS").or(variant.cflags.as_deref()).unwrap_or("-O2").to_owned();
-        Ok(Self {
-            tree,
-            changes,
-            base_changes,
-            configure: variant.configure.clone(),
-            cflags,
-            env,
-            contrib,
-            toolchain,
-        })
+    }
+
+    /// Adds those of these contrib modules that it has and that its flags can build.
+    pub fn with_contrib<'m>(mut self, modules: impl Iterator<Item = &'m str>) -> Self {
+        for module in modules.filter(|module| !STANDARD_CONTRIB.contains(module)) {
+            let flag = features::flag_of_file(&format!("contrib/{module}/"));
+            if self.has_contrib(module)
+                && flag.is_none_or(|it| features::is_given(&self.configure, it))
+            {
+                self.contrib.insert(module.into());
+            }
+        }
+        self
+    }
+
+    pub(super) fn has_contrib(&self, module: &str) -> bool {
+        self.has_file(format!("contrib/{module}/Makefile").as_ref())
+    }
+
+    /// Whether its source has this file.
+    pub(super) fn has_file(&self, path: &Path) -> bool {
+        let changed = self.changes.files.get(&*path.to_string_lossy());
+        changed.map_or_else(|| self.tree.root.join(path).is_file(), Option::is_some)
     }
 
     pub fn key(&self) -> String {
-        let parts = (
-            BUILD_LOGIC,
-            &self.tree.key,
-            self.changes.hash(),
-            &self.configure,
-            &self.cflags,
-            &self.env,
-            &self.contrib,
-            &self.toolchain,
-        );
-        sha256(serde_json::json!(parts).to_string().as_bytes())[..24].into()
+        key_of(json!([self.settings_key(), self.tree.key, self.changes.hash(), self.contrib]))
+    }
+
+    /// Stands for all but the source. Only builds that agree in it can be derived from each other.
+    pub(super) fn settings_key(&self) -> String {
+        key_of(json!([BUILD_LOGIC, self.configure, self.cflags, self.env, self.toolchain]))
     }
 
     pub fn is_cached(&self, cache: &Cache) -> bool {
@@ -159,7 +167,15 @@ impl<'a> Recipe<'a> {
     }
 }
 
-/// Other variables reach only the server, so that setting one costs no build.
+fn key_of(parts: serde_json::Value) -> String {
+    sha256(parts.to_string().as_bytes())[..24].into()
+}
+
+/// Other variables reach only the server and extensions, so that setting one costs no build.
+pub fn build_env(variant: &Variant) -> BTreeMap<String, String> {
+    variant.env.clone().into_iter().filter(|(name, _)| affects_builds(name)).collect()
+}
+
 fn affects_builds(name: &str) -> bool {
     let exact = [
         "CC",
@@ -176,7 +192,10 @@ fn affects_builds(name: &str) -> bool {
         "TCLSH",
         "PATH",
         "CPATH",
+        "C_INCLUDE_PATH",
+        "CPLUS_INCLUDE_PATH",
         "LIBRARY_PATH",
+        "COMPILER_PATH",
     ];
     exact.contains(&name)
         || name.contains("FLAGS")

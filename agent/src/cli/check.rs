@@ -3,6 +3,7 @@
 use super::request::{Planned, Request};
 use super::terminal::{self, printable};
 use super::{Exit, print};
+use crate::build::reach::Difference;
 use crate::run::Runner;
 use crate::run::prepare::{self, Origin, Prepared};
 use crate::source;
@@ -55,6 +56,13 @@ fn describe(runner: &Runner, plan: &Plan) -> Result<Vec<String>> {
                 recipe.changes.hash()
             ));
         }
+        lines.extend(changed_files(&prepared.differences[index]).map(|it| format!("      {it}")));
+        if !recipe.contrib.is_empty() {
+            lines.push(format!(
+                "    with contrib: {}",
+                Vec::from_iter(recipe.contrib.clone()).join(", ")
+            ));
+        }
     }
     lines.push("Workloads".into());
     for workload in &plan.workloads {
@@ -87,4 +95,25 @@ fn describe(runner: &Runner, plan: &Plan) -> Result<Vec<String>> {
         rough_time(plan.estimated_time().as_secs())
     ));
     Ok(lines)
+}
+
+/// A line for each file that differs from the base's, with its changed functions.
+fn changed_files(difference: &Difference) -> impl Iterator<Item = String> {
+    const MOST_FILES: usize = 200;
+    let line = |path: &String| {
+        let Some(file) = difference.files.iter().find(|file| file.path == *path) else {
+            return format!("{path}: no code");
+        };
+        let mut names: Vec<_> = file.functions.iter().map(|it| it.name.as_str()).collect();
+        names.dedup();
+        names.extend((file.is_searched && file.has_other_changes).then_some("outside functions"));
+        if names.is_empty() { path.clone() } else { format!("{path}: {}", names.join(", ")) }
+    };
+    let more = difference.paths.len().checked_sub(MOST_FILES).filter(|more| *more > 0);
+    difference
+        .paths
+        .iter()
+        .take(MOST_FILES)
+        .map(line)
+        .chain(more.map(|it| format!("and {it} more")))
 }

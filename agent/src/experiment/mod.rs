@@ -2,6 +2,7 @@
 
 mod action;
 mod background;
+mod client_patches;
 mod data;
 mod environment;
 mod guards;
@@ -12,11 +13,13 @@ pub mod preflight;
 mod probe;
 mod programs;
 mod psql_errors;
+mod reach;
 mod real;
 mod scripts;
 mod trial;
 
-pub use environment::Environment;
+pub use client_patches::ClientPatches;
+pub use environment::{Engines, Environment};
 pub use real::RealExperiment;
 
 use anyhow::Result;

@@ -1,7 +1,9 @@
 //! The programs that the cells run, which every round replaces with new files.
 
 use super::environment::Environment;
+use super::job::Job;
 use crate::build::SERVER;
+use crate::build::engine::Engine;
 use crate::build::layout::Linker;
 use crate::os::parallel;
 use crate::os::seed::Seed;
@@ -17,14 +19,22 @@ pub struct Programs<'a> {
 }
 
 impl<'a> Programs<'a> {
-    pub fn new(environment: &'a Environment<'a>, layouts: Layouts) -> Result<Self> {
+    pub fn new(environment: &'a Environment<'a>, jobs: &[Job], layouts: Layouts) -> Result<Self> {
         let linker = Linker::new(environment.workspace, environment.engines, layouts)?;
-        Ok(Self { environment, linker, layouts: [(SERVER.to_owned(), None)].into() })
+        let mut names = vec![SERVER];
+        // Where the clients are compared, their layouts count too.
+        if jobs.iter().any(|job| environment.client_patches.uses_own_clients(job)) {
+            let libraries = environment.engines.iter().flat_map(Engine::shared_objects);
+            names.extend(libraries.map(String::as_str).filter(|it| it.starts_with("libpq.")));
+            names.extend(["pgbench", "psql"]);
+        }
+        let layouts = names.into_iter().map(|name| (name.to_owned(), None)).collect();
+        Ok(Self { environment, linker, layouts })
     }
 
     /// Where it is unknown what a variant ran, all that it can link counts.
     pub fn add(&mut self, variant: usize, seen: Option<Vec<String>>) {
-        let all = || self.environment.engines[variant].links.keys().cloned().collect();
+        let all = || self.environment.engines[variant].shared_objects().cloned().collect();
         for name in seen.unwrap_or_else(all) {
             self.layouts.entry(name).or_default();
         }

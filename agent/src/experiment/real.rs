@@ -5,13 +5,13 @@ use super::environment::Environment;
 use super::job::Job;
 use super::method::Method;
 use super::programs::Programs;
-use super::{Experiment, Measured, Preparation, Stage, guards, preflight, probe, trial};
+use super::{Experiment, Measured, Preparation, Stage, guards, preflight, probe, reach, trial};
 use crate::build::Builder;
 use crate::os::load::LoadMeter;
 use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::provenance::AppliedSettings;
-use patchbench_model::{Event, Layouts, Outcome, RunResult};
+use patchbench_model::{Event, Layouts, Measure, Mode, Outcome, RunResult};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -41,7 +41,7 @@ impl<'a> RealExperiment<'a> {
             environment,
             jobs,
             memory: preflight::check_settings(environment, jobs)?,
-            programs: Programs::new(environment, layouts)?,
+            programs: Programs::new(environment, jobs, layouts)?,
             datasets: Datasets::new(builder),
             methods: (0..jobs.len())
                 .filter_map(|cell| Some((cell, Method::so_far(so_far, cell)?)))
@@ -88,6 +88,9 @@ impl Experiment for RealExperiment<'_> {
         }
         let pressures: Vec<_> = healthy.iter().map(|probed| probed.pressure).collect();
         let measure = &environment.plan.measure;
+        let needs_pgbench = environment.client_patches.needs_pgbench(job, measure);
+        let mode = if needs_pgbench { Mode::Isolated } else { measure.mode };
+        let measure = &Measure { mode, ..measure.clone() };
         let choose = || Method::choose(measure, job, self.memory[cell], &pressures);
         let method = self.methods.entry(cell).or_insert_with(choose);
         let unpinned = method.unpin_if_refused(&environment.workspace.launcher);
@@ -97,6 +100,11 @@ impl Experiment for RealExperiment<'_> {
         events.extend(self.datasets.findings(job).map(Event::Finding));
         for mut probed in healthy {
             probed.evidence.conditions.extend(data::condition(job));
+            let evidence = &mut probed.evidence;
+            evidence.conditions.extend(environment.client_patches.condition(job, method.mode));
+            for (_, data) in self.datasets.of(job, &[evidence.variant]) {
+                probed.findings.extend(reach::add(environment, job, method.mode, data, evidence)?);
+            }
             self.programs.add(probed.evidence.variant, probed.modules);
             let settings = AppliedSettings { shared_cpu: method.shared_cpu, ..probed.settings };
             events.extend(probed.findings.into_iter().map(Event::Finding));

@@ -70,7 +70,7 @@ impl Runner {
         {
             self.observer.log(&format!("there will be no profiles: {error:#}"));
         }
-        let engines = engines::obtain(self.builder(), plan, &origins)?;
+        let engines = engines::obtain(self.builder(), plan, &origins, &prepared.differences)?;
         let is_prebuilt = origins.iter().any(|origin| matches!(origin, Origin::Install { .. }));
         let layouts = if is_prebuilt { Layouts::Fixed } else { plan.measure.layouts };
         let provenance = Provenance {
@@ -79,14 +79,14 @@ impl Runner {
             host: host::describe(),
             pin: pin.clone(),
             layouts,
-            builds: engines.iter().map(|engine| engine.info.clone()).collect(),
+            builds: engines.timed.iter().map(|engine| engine.info.clone()).collect(),
         };
         recorder.record(Event::Built {
             base_name: prepare::name(plan, 0, &origins[0]),
             provenance: Box::new(provenance),
         })?;
 
-        for (index, (origin, engine)) in origins.iter().zip(&engines).enumerate() {
+        for (index, (origin, engine)) in origins.iter().zip(&engines.timed).enumerate() {
             let mut note = |kind, detail| {
                 recorder.note(Finding { kind, cell: None, variant: Some(index), detail })
             };

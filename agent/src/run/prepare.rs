@@ -1,6 +1,7 @@
 //! All that a run does before it builds, which is also all that `agent check` does.
 
 use crate::build::engine::{describe_install, version_in};
+use crate::build::reach::Difference;
 use crate::build::recipe::Recipe;
 use crate::evidence::logs::Patterns;
 use crate::experiment::job::{self, Job};
@@ -9,12 +10,14 @@ use crate::os::fault::bad_input;
 use crate::source::changes::{self, Changes};
 use crate::source::{self, Sources, Tree};
 use anyhow::{Context, Result};
-use patchbench_model::{Pin, Plan, Source};
+use patchbench_model::{Pin, Plan, Source, Variant};
 use std::path::PathBuf;
 
 pub struct Prepared<'a> {
     pub jobs: Vec<Job<'a>>,
     pub patterns: Patterns,
+    /// How each variant's source differs from the base's. A prebuilt one has no difference.
+    pub differences: Vec<Difference>,
     plan: &'a Plan,
     pin: &'a Pin,
     /// With each variant's changes to it; absent where the base is prebuilt.
@@ -35,25 +38,36 @@ impl<'a> Prepared<'a> {
         let source = source::fetch(sources, &pin.source)?.map(|tree| {
             changes::of_variants(sources, plan, pin, &tree).map(|changes| (tree, changes))
         });
-        Ok(Self { jobs, patterns, plan, pin, source: source.transpose()? })
+        let source = source.transpose()?;
+        let difference = |(index, variant): (usize, &Variant)| match &source {
+            Some((tree, changes)) if variant.install.is_none() => {
+                Difference::new(tree, &changes[0], &changes[index])
+            }
+            _ => Difference::default(),
+        };
+        let differences = plan.variants.iter().enumerate().map(difference).collect();
+        Ok(Self { jobs, patterns, differences, plan, pin, source })
     }
 
     /// One for each variant, in order.
     pub fn origins(&self, sources: Sources) -> Result<Vec<Origin<'_>>> {
         let base_install =
             if let Source::Install { path } = &self.pin.source { Some(path) } else { None };
-        let origin = |(index, variant): (usize, &patchbench_model::Variant)| {
+        let origin = |(index, variant): (usize, &Variant)| {
             let Some(install) = variant.install.as_ref().or(base_install) else {
                 let (tree, changes) =
                     self.source.as_ref().context("a base is source or an install")?;
-                return Ok(Origin::Recipe(Recipe::new(
+                let recipe = Recipe::new(
                     &sources.workspace.launcher,
                     self.plan,
                     variant,
                     tree,
                     &changes[index],
                     &changes[0],
-                )?));
+                )?;
+                // The base needs a patched module too, or there is nothing to compare it with.
+                let patched = self.differences.iter().flat_map(Difference::contrib_modules);
+                return Ok(Origin::Recipe(recipe.with_contrib(patched)));
             };
             if self.plan.evidence.check {
                 return Err(bad_input(format!(

@@ -65,7 +65,7 @@ fn describe(loader: &Loader, variant: usize) -> Result<String> {
         ..environment.plan.variants[variant].clone()
     };
     // Only its program tells whether a prebuilt install has changed, and that is never relinked.
-    let program = unnamed.install.is_some() || engine.links.is_empty();
+    let program = engine.is_prebuilt();
     let program = program.then(|| files::read(&engine.bin.join(SERVER))).transpose()?;
     Ok(serde_json::to_string(&(
         inputs(loader.job),

@@ -1,0 +1,38 @@
+//! What a build was made from, so that others can be derived from it.
+
+use super::recipe::Recipe;
+use crate::os::files;
+use crate::source::changes;
+use anyhow::Result;
+use patchbench_intake::patch::SourceFile;
+use patchbench_model::blob::sha256;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// Stands for the flags and the tools.
+    pub settings: String,
+    pub contrib: BTreeSet<String>,
+    /// Each source file's path, with a hash of its content.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Manifest {
+    pub fn of(recipe: &Recipe) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        for entry in files::walk(&recipe.tree.root, |_| true) {
+            let path = entry?.0.to_string_lossy().into_owned();
+            if !recipe.changes.files.contains_key(&path) {
+                files.extend(changes::read(&recipe.tree.root, &path).map(|it| (path, hash(&it))));
+            }
+        }
+        let changed = recipe.changes.files.iter();
+        files.extend(changed.filter_map(|(path, file)| Some((path.clone(), hash(file.as_ref()?)))));
+        Ok(Self { settings: recipe.settings_key(), contrib: recipe.contrib.clone(), files })
+    }
+}
+
+fn hash(file: &SourceFile) -> String {
+    format!("{}{}", &sha256(&file.content)[..24], if file.executable { "x" } else { "" })
+}
