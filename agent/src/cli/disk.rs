@@ -18,6 +18,14 @@ impl Reader for Disk {
             file(&path, limits::UPLOAD_BYTES).map(Entry::File)
         }
     }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>, String> {
+        let path = crate::source::resolve(&self.0, folder);
+        let entries =
+            path.read_dir().map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let files = entries.flatten().filter(|entry| entry.path().is_file());
+        Ok(files.map(|entry| entry.file_name().to_string_lossy().into()).collect())
+    }
 }
 
 /// A file that the user named; `-` is standard input.

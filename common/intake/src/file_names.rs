@@ -1,8 +1,9 @@
 //! The files that a workload's keys name.
 
 use crate::{Error, validate};
-use patchbench_model::Workload;
 use patchbench_model::spec::{FILE_KEYS, FileKey};
+use patchbench_model::{Variant, Workload};
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 /// One name in a workload's spec.
@@ -12,21 +13,27 @@ pub struct FileName {
     pub index: usize,
     /// The name as written, which may hold `{axis}`.
     pub template: String,
-    /// The files that it stands for in any cell.
+    /// The files that it stands for in any cell, on any variant.
     pub files: BTreeSet<String>,
 }
 
-pub fn all(workload: &Workload) -> Result<Vec<FileName>, Error> {
+pub fn all(workload: &Workload, variants: &[Variant]) -> Result<Vec<FileName>, Error> {
     let (mut spec, cells) = (workload.spec.clone(), workload.cells());
-    let (mut names, mut count) = (Vec::new(), 0);
+    let changed = variants.iter().map(|variant| workload.for_variant(variant));
+    let changed = changed.filter(|view| matches!(view, Cow::Owned(_)));
+    let mut names = Vec::new();
     for key in FILE_KEYS {
         for (index, template) in (key.names)(&mut spec).into_iter().enumerate() {
+            names.push(FileName { key, index, template: template.clone(), files: BTreeSet::new() });
+        }
+    }
+    for view in [Cow::Borrowed(workload)].into_iter().chain(changed) {
+        let mut count = 0;
+        for FileName { key, template, files, .. } in &mut names {
             let cells = cells.iter().take(if template.contains('{') { cells.len() } else { 1 });
-            let files: BTreeSet<_> =
-                cells.map(|axes| workload.file_name(axes, key.kind, template)).collect();
+            files.extend(cells.map(|axes| view.file_name(axes, key.kind, template)));
             count += files.len();
             validate::check_file_count(count)?;
-            names.push(FileName { key, index, template: template.clone(), files });
         }
     }
     Ok(names)

@@ -14,6 +14,14 @@ pub enum Entry {
 pub trait Reader {
     /// `path` is as the spec has it. An error says why it cannot be read.
     fn read(&self, path: &str) -> Result<Entry, String>;
+
+    /// The names of the files directly in a folder. The spec's own folder is the empty path.
+    fn list(&self, folder: &str) -> Result<Vec<String>, String> {
+        match self.read(folder)? {
+            Entry::Folder(files) => Ok(files.into_keys().filter(|it| !it.contains('/')).collect()),
+            Entry::File(_) => Err(format!("`{folder}` is not a folder")),
+        }
+    }
 }
 
 /// Uploads, whose names may have lost or gained leading folders on the way.

@@ -18,7 +18,7 @@ pub const CPU: &str = "cpu";
 pub const MEMORY: &str = "memory";
 /// In bytes for each transaction or execution.
 pub const WAL: &str = "wal";
-/// For each transaction or execution.
+/// For each transaction or execution. A workload has it only where `primary` names it.
 pub const INSTRUCTIONS: &str = "instructions";
 /// In ms.
 pub const PLANNING: &str = "planning";
@@ -53,7 +53,11 @@ impl Workload {
             MetricSpec::Direction(better) => metric(name, name, *better),
             MetricSpec::WithUnit { better, unit } => metric(name, unit, *better),
         });
-        let given = self.metrics_of_kind().into_iter().chain(USAGE);
+        // Many hosts have no counters, and those that do multiplex them.
+        let is_wanted =
+            |name: &str| name != INSTRUCTIONS || spec.primary.iter().any(|it| it == name);
+        let usage = USAGE.into_iter().filter(|(name, _)| is_wanted(name));
+        let given = self.metrics_of_kind().into_iter().chain(usage);
         let given = given.filter(|(name, _)| !self.has_own_metric(name)).map(|(name, unit)| {
             metric(name, unit, if name == TPS { Better::Higher } else { Better::Lower })
         });

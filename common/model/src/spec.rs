@@ -123,7 +123,7 @@ pub struct WorkloadSpec {
     /// The base loads the data, and the other variants get copies of its files.
     #[serde(skip_serializing_if = "is_unset")]
     pub share_data: bool,
-    /// A command line for `sh`, measured in ms unless there are `metrics`.
+    /// A command line for bash, measured in ms unless there are `metrics`.
     #[serde(skip_serializing_if = "is_unset")]
     pub command: Option<String>,
     /// For each of a command's `metrics`, a regular expression whose one group finds it in the output.
@@ -212,7 +212,7 @@ pub enum FileKind {
     Data,
 }
 
-/// Whether an untimed script is for `sh`.
+/// Whether an untimed script is for bash.
 pub fn is_shell_script(name: &str) -> bool {
     name.ends_with(".sh")
 }

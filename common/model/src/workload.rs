@@ -26,7 +26,7 @@ pub enum Timed<File> {
     Scripts(Vec<(File, u32)>),
     Statement(File),
     Query(File),
-    /// A command line for `sh`.
+    /// A command line for bash.
     Command(String),
     /// The replay, after a crash, of the WAL that these untimed scripts wrote.
     Recovery(Vec<File>),
@@ -150,6 +150,11 @@ impl Workload {
         })
     }
 
+    /// `${name}` is the shell's own syntax, and stays for it to expand.
+    fn fill_command(&self, axes: &Axes, line: &str) -> String {
+        Vec::from_iter(line.split("${").map(|part| self.fill(axes, part))).join("${")
+    }
+
     /// The file that one of a key's names stands for in a cell.
     pub fn file_name(&self, axes: &Axes, kind: FileKind, written: &str) -> String {
         let name = self.fill(axes, written);
@@ -185,7 +190,7 @@ impl Workload {
             (!scripts.is_empty()).then_some(Timed::Scripts(scripts)),
             spec.statement.as_ref().map(fill).map(Timed::Statement),
             spec.query.as_ref().map(fill).map(Timed::Query),
-            spec.command.as_ref().map(fill).map(Timed::Command),
+            spec.command.as_ref().map(|line| self.fill_command(axes, line)).map(Timed::Command),
             files(&spec.recovery).map(Timed::Recovery),
             files(&spec.backlog).map(Timed::Backlog),
             spec.autovacuum_pass.then_some(Timed::AutovacuumPass),

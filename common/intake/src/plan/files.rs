@@ -5,7 +5,7 @@ use crate::file_names::{self, FileName};
 use crate::spec::set_keys;
 use crate::{Entry, Error, Reader, path, suggest, text, validate};
 use patchbench_model::spec::{FILE_KEYS, FileKind, WorkloadSpec};
-use patchbench_model::{Blob, Files, Workload, limits};
+use patchbench_model::{Blob, Files, Variant, Workload, limits};
 use std::collections::BTreeSet;
 
 const BUILD_PRODUCTS: [&str; 6] = [".o", ".so", ".bc", ".dylib", ".a", "~"];
@@ -30,13 +30,14 @@ impl<'a> Collector<'a> {
         &mut self,
         workload: &mut Workload,
         written: &WorkloadSpec,
+        variants: &[Variant],
     ) -> Result<(), Error> {
         let own_keys = set_keys(written);
         let builtin = std::mem::take(&mut workload.files);
         for key in FILE_KEYS {
             (key.names)(&mut workload.spec).into_iter().for_each(|name| *name = path::tidy(name));
         }
-        let (mut own, inherited): (Vec<_>, Vec<_>) = file_names::all(workload)?
+        let (mut own, inherited): (Vec<_>, Vec<_>) = file_names::all(workload, variants)?
             .into_iter()
             .partition(|name| own_keys.contains_key(name.key.outermost()));
         let Workload { spec, files, .. } = workload;
@@ -171,7 +172,7 @@ fn choices(files: &Files, written: &WorkloadSpec, template: &str) -> Vec<String>
         return vec![template.to_owned()];
     }
     let builtin = written.builtin.as_deref().and_then(patchbench_model::builtin::get);
-    let named = builtin.and_then(|builtin| file_names::all(&builtin).ok()).unwrap_or_default();
+    let named = builtin.and_then(|builtin| file_names::all(&builtin, &[]).ok()).unwrap_or_default();
     files.keys().filter(|name| named.iter().all(|it| it.template != **name)).cloned().collect()
 }
 

@@ -4,8 +4,8 @@
 
 use super::files::{Collector, outside};
 use crate::script::{Encoding, Reference, ReferenceKind, Script};
-use crate::{Error, path};
-use patchbench_model::spec::FileKind;
+use crate::{Error, path, text};
+use patchbench_model::spec::{FileKind, is_shell_script};
 use patchbench_model::{Blob, Files, limits};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,6 +22,15 @@ pub struct ScriptReader<'a, 'r> {
 impl ScriptReader<'_, '_> {
     pub fn read(&mut self, name: &str, kind: FileKind) -> Result<Blob, Error> {
         let bytes = self.collector.read_file(name)?;
+        if is_shell_script(name) {
+            if kind != FileKind::UntimedScript {
+                return Err(Error::new(format!(
+                    "clients run SQL, and {name} is a shell script; time it with command = \"bash {name}\""
+                )));
+            }
+            text::check_size(name, &bytes, limits::SCRIPT_BYTES)?;
+            return Ok(text::decode(name, &bytes)?.as_str().into());
+        }
         let script = Script::read(name, &bytes, Encoding::Utf8)?;
         let content = self.complete(name, script, kind, 0)?;
         if kind != FileKind::UntimedScript && str::from_utf8(&content.0).is_err() {

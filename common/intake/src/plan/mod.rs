@@ -1,5 +1,8 @@
 //! From a spec and its files to a self-contained plan, and back.
 
+mod axes;
+mod command_files;
+mod file_patterns;
 mod files;
 mod includes;
 mod source;
@@ -44,8 +47,9 @@ pub fn plan_with_notes(
     let base_name = source::base_name(spec, &source);
     let name_base_by_version = base_name.is_none();
     let base_name = base_name.unwrap_or_else(|| Plan::UNNAMED_BASE.to_owned());
-    let variants = variants::variants(spec, &source, base_name, reader, &selection.variants)?;
-    let (workloads, notes) = workloads::workloads(spec, reader, selection)?;
+    let mut variants = variants::variants(spec, &source, base_name, reader, &selection.variants)?;
+    let (workloads, notes) = workloads::workloads(spec, &variants, reader, selection)?;
+    variables::drop_or_refuse_unused(&mut variants, &workloads, selection)?;
     let title = spec.title.as_deref().filter(|title| !title.trim().is_empty());
     let plan = Plan {
         title: match title {

@@ -22,7 +22,7 @@ pub fn unplan(plan: &Plan) -> (Spec, Files) {
         ..Spec::default()
     };
     for workload in &plan.workloads {
-        let (written, own) = as_builtin(workload).unwrap_or_else(|| {
+        let (written, own) = as_builtin(workload, &plan.variants).unwrap_or_else(|| {
             let name = Some(workload.name.clone());
             (WorkloadSpec { builtin: None, name, ..workload.spec.clone() }, workload.files.clone())
         });
@@ -118,10 +118,10 @@ pub fn patch_files(patches: &[Patch], files: &mut Files) -> List<String> {
 }
 
 /// The workload as changes to its built-in, unless that has changed too much since.
-fn as_builtin(workload: &Workload) -> Option<(WorkloadSpec, Files)> {
+fn as_builtin(workload: &Workload, variants: &[Variant]) -> Option<(WorkloadSpec, Files)> {
     let builtin = builtin::get(workload.spec.builtin.as_ref()?)?;
     let mut spec = workload.spec.clone();
-    let named = file_names::all(workload).ok()?.into_iter();
+    let named = file_names::all(workload, variants).ok()?.into_iter();
     let mut named: Vec<_> = named.map(|name| (name.key.outermost(), name.files)).collect();
     let folder = spec.extension.as_ref().map(|folder| format!("{folder}/"));
     let sources =
@@ -143,7 +143,7 @@ fn as_builtin(workload: &Workload) -> Option<(WorkloadSpec, Files)> {
 
     let written = workloads::from_keys(keys).ok()?;
     let trial = Spec { workloads: vec![written.clone()], ..Spec::default() };
-    let (again, _) = workloads::workloads(&trial, &files, &Selection::default()).ok()?;
+    let (again, _) = workloads::workloads(&trial, variants, &files, &Selection::default()).ok()?;
     (again.first() == Some(workload)).then_some((written, files))
 }
 

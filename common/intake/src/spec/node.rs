@@ -68,6 +68,9 @@ impl<'a> Node<'a> {
                 format!("; for several, use axes = {{ {} = [...] }}", self.field)
             }
             "variants" => "; start each variant with [variants.NAME]".to_owned(),
+            "nodes" => "; write nodes = { NAME = { role = \"standby\" } }".to_owned(),
+            "command" => "; write it as one line for the shell".to_owned(),
+            "patterns" => "; write patterns = { METRIC = 'tps = (\\S+)' }".to_owned(),
             "init" => "; write init = { scale = 10 }".to_owned(),
             _ => String::new(),
         };
@@ -90,7 +93,10 @@ impl<'a> Node<'a> {
     fn value(&self) -> Result<Value, Error> {
         let text = self.text().ok_or_else(|| self.expected("one value"))?;
         let is_axis = matches!(self.field, "axes" | "exclude");
-        let is_count = matches!(self.field, "clients" | "threads" | "sessions" | "scale");
+        let is_count = matches!(
+            self.field,
+            "clients" | "threads" | "sessions" | "scale" | "rate" | "partitions"
+        );
         let value = match &self.content {
             Content::Item(value) => Some(value.clone()),
             Content::Written(DeValue::Boolean(truth)) => Some(Value::Bool(*truth)),
@@ -130,6 +136,7 @@ impl<'a> Node<'a> {
                 let unclosed = || Error::new("a quote among these flags is not closed");
                 shlex::split(text).ok_or_else(unclosed)?.into_iter().map(Value::Text).collect()
             }
+            "primary" => text.split(',').map(|name| Value::Text(name.trim().to_owned())).collect(),
             "contrib" | "labels" | "hosts" => {
                 let words = text.split([',', ' ']).filter(|word| !word.is_empty());
                 words.map(|word| Value::Text(word.to_owned())).collect()
@@ -173,6 +180,7 @@ impl<'a> Node<'a> {
             (has::<MeasureSpec>(name), "under [measure]"),
             (has::<WorkloadSpec>(name), "under [[workloads]]"),
             (has::<InitOptions>(name), "in the workload's `init_options`"),
+            (name == "role", "in one of the workload's `nodes`"),
             (has::<EvidenceSpec>(name), "under [evidence]"),
             (has::<QueueSpec>(name), "under [queue]"),
         ];

@@ -1,11 +1,16 @@
 //! The limits and safety checks that every plan must pass, however it was made.
 
+mod kinds;
+mod metrics;
+mod nodes;
 mod queueable;
+mod variables;
 mod variant;
 mod words;
 mod workload;
 
 pub use queueable::{check_queueable, is_web};
+pub(crate) use variables::of_variants as variants_variables;
 pub(crate) use variant::variant;
 pub(crate) use workload::{check_cell_count, workload_files, workload_spec};
 
@@ -40,8 +45,9 @@ pub fn validate(plan: &Plan) -> Result<(), Error> {
     check_cell_count(plan.workloads.iter())?;
     for (index, workload) in plan.workloads.iter().enumerate() {
         workload_spec(workload, &plan.workloads[..index])
-            .and_then(|()| workload_files(workload))
+            .and_then(|()| workload_files(workload, &plan.variants))
             .map_err(|error| error.under(&format!("workloads.{index}")))?;
+        variants_variables(workload, &plan.variants)?;
     }
     let files = plan.workloads.iter().flat_map(|workload| workload.files.values());
     check_total_size(patch_bytes(&plan.variants) + files.map(|file| file.0.len()).sum::<usize>())?;

@@ -95,6 +95,7 @@ fn own_keys(variant: &Variant, base: &Source) -> Result<(), Error> {
         ensure(!cflags.contains(['–', '—', '−']), "cflags", || "write flags with plain hyphens")?;
     }
     words::settings(&variant.settings)?;
+    super::variables::plain(&variant.variables)?;
     at_most(variant.env.len(), limits::LIST_ITEMS, "env", "variables")?;
     variant.env.iter().try_for_each(|(name, value)| {
         let key = format!("env.{name}");

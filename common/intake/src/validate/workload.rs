@@ -1,10 +1,10 @@
 //! Checks of one workload. Keys in errors are relative to it.
 
-use super::{at_most, ensure, span, words};
+use super::{at_most, ensure, kinds, metrics, nodes, span, variables, words};
 use crate::{Error, file_names, path, suggest};
-use patchbench_model::spec::{MetricSpec, WorkloadSpec};
+use patchbench_model::spec::WorkloadSpec;
 use patchbench_model::workload::CellWork;
-use patchbench_model::{Axes, Workload, limits};
+use patchbench_model::{Axes, Span, Variant, Workload, limits};
 use std::collections::BTreeSet;
 
 /// Counts without expanding, and so before any `exclude`.
@@ -34,8 +34,10 @@ pub fn workload_spec(workload: &Workload, earlier: &[Workload]) -> Result<(), Er
         format!("its keys are larger than the limit of {}", limits::size(limits::WORKLOAD_BYTES))
     })?;
     axes(spec)?;
-    variables(spec)?;
-    metrics(spec)?;
+    variables::of_workload(spec)?;
+    kinds::keys(spec)?;
+    metrics::own(spec)?;
+    nodes::written(spec)?;
     words::settings(&spec.settings)?;
     spec.contrib.iter().try_for_each(|name| words::identifier("contrib", name, "-"))?;
     at_most(
@@ -48,42 +50,24 @@ pub fn workload_spec(workload: &Workload, earlier: &[Workload]) -> Result<(), Er
     span("warmup", spec.warmup.filter(|warmup| !warmup.0.is_zero()))?;
     let cells = workload.cells();
     ensure(!cells.is_empty(), "exclude", || "`exclude` leaves none of these axes' cells")?;
-    cells.iter().try_for_each(|axes| {
-        let work =
-            workload.work(axes).map_err(|why| Error::new(&why).at_key(blamed(spec, &why)))?;
-        cell(spec, &work)?;
-        options(workload, axes)
-    })
+    cells.iter().try_for_each(|axes| cell(workload, axes))?;
+    metrics::primary(workload)
 }
 
-fn options(workload: &Workload, axes: &Axes) -> Result<(), Error> {
+pub fn cell(workload: &Workload, axes: &Axes) -> Result<(), Error> {
+    let spec = &workload.spec;
+    let work = workload.work(axes).map_err(|why| Error::new(&why).at_key(blamed(spec, &why)))?;
+    counts(spec, &work)?;
     let options = workload
         .options(axes)
         .map_err(|why| Error::new(&why).at_key(why.split('`').nth(1).unwrap_or_default()))?;
+    kinds::cell(spec, &work, &options)?;
+    nodes::cell(spec, &options)?;
+    span("latency_limit", options.latency_limit.map(Span))?;
     if let Some(name) = &options.database {
         words::line("database", name, limits::NAME_CHARS)?;
         ensure(!name.trim().is_empty(), "database", || "`database` may not be empty")?;
         no_unknown_axis(&workload.spec, "database", name)?;
-    }
-    Ok(())
-}
-
-fn variables(spec: &WorkloadSpec) -> Result<(), Error> {
-    at_most(spec.variables.len(), limits::LIST_ITEMS, "variables", "variables")?;
-    for (name, value) in &spec.variables {
-        let key = format!("variables.{name}");
-        words::identifier(&key, name, "")?;
-        words::text(&key, value)?;
-        ensure(!spec.axes.contains_key(name), &key, || {
-            format!(
-                "`{name}` is an axis, so it cannot be a variable too; give the axis that value, as in --axis {name}={value}"
-            )
-        })?;
-        // Filling in values that name each other could make a text grow without bound.
-        let mut others = spec.variables.keys().chain(spec.axes.keys());
-        ensure(!others.any(|other| value.contains(&format!("{{{other}}}"))), &key, || {
-            format!("the value `{value}` may not name an axis or a variable")
-        })?;
     }
     Ok(())
 }
@@ -132,34 +116,14 @@ fn axes(spec: &WorkloadSpec) -> Result<(), Error> {
     Ok(())
 }
 
-fn metrics(spec: &WorkloadSpec) -> Result<(), Error> {
-    ensure(
-        spec.query.is_none() || !spec.metrics.is_empty(),
-        "query",
-        || "a `query` needs `metrics`, one for each of its columns, as in metrics = { ns = \"lower\" }",
-    )?;
-    ensure(
-        spec.query.is_some() || spec.metrics.is_empty(),
-        "metrics",
-        || "`metrics` names the columns of a `query`, and there is none",
-    )?;
-    for (name, metric) in &spec.metrics {
-        let key = format!("metrics.{name}");
-        words::line(&key, name, limits::NAME_CHARS)?;
-        if let MetricSpec::WithUnit { unit, .. } = metric {
-            words::line(&key, unit, limits::NAME_CHARS)?;
-        }
-    }
-    Ok(())
-}
-
-fn cell(spec: &WorkloadSpec, work: &CellWork) -> Result<(), Error> {
+fn counts(spec: &WorkloadSpec, work: &CellWork) -> Result<(), Error> {
     let key = if spec.axes.contains_key("clients") { "axes.clients" } else { "clients" };
     at_most(work.clients, limits::CLIENTS, key, "clients")?;
     at_most(work.threads.unwrap_or(1), limits::CLIENTS, "threads", "threads")?;
     at_most(work.connections(), limits::CONNECTIONS, "background", "connections")?;
+    let weights = work.timed.weighted();
     ensure(
-        work.timed.weighted().iter().any(|(_, weight)| *weight > 0),
+        weights.is_empty() || weights.iter().any(|(_, weight)| *weight > 0),
         "scripts",
         || "at least one script needs a weight above 0",
     )?;
@@ -168,7 +132,7 @@ fn cell(spec: &WorkloadSpec, work: &CellWork) -> Result<(), Error> {
 }
 
 /// Refuses a `{name}` that is left after a value was filled in.
-fn no_unknown_axis(spec: &WorkloadSpec, key: &str, filled: &str) -> Result<(), Error> {
+pub fn no_unknown_axis(spec: &WorkloadSpec, key: &str, filled: &str) -> Result<(), Error> {
     let braced = filled.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
     match braced.filter(|(axis, _)| words::identifier("", axis, "").is_ok()) {
         Some((axis, _)) => {
@@ -179,7 +143,7 @@ fn no_unknown_axis(spec: &WorkloadSpec, key: &str, filled: &str) -> Result<(), E
     }
 }
 
-pub fn workload_files(workload: &Workload) -> Result<(), Error> {
+pub fn workload_files(workload: &Workload, variants: &[Variant]) -> Result<(), Error> {
     super::check_file_count(workload.files.len())?;
     for name in workload.files.keys().chain(&workload.spec.extension) {
         ensure(path::is_inside(name), "", || {
@@ -193,19 +157,22 @@ pub fn workload_files(workload: &Workload) -> Result<(), Error> {
         let makefile = workload.file(&format!("{folder}/Makefile"));
         makefile.map_err(|why| Error::new(why).at_key("extension"))?;
     }
-    for name in file_names::all(workload)?.iter().flat_map(|name| &name.files) {
+    for name in file_names::all(workload, variants)?.iter().flat_map(|name| &name.files) {
         workload.file(name).map_err(Error::new)?;
     }
     let mut checked = BTreeSet::new();
     for axes in workload.cells() {
         let work = workload.work(&axes).map_err(Error::new)?;
-        for (name, _) in work.timed.weighted() {
+        let timed = work.timed.weighted().into_iter().map(|(name, _)| name);
+        for name in timed.chain(work.timed.replayed()) {
             if checked.insert(name.clone()) {
                 let script = workload.file(name).map_err(Error::new)?.text();
                 let is_code = |line: &str| !line.is_empty() && !line.starts_with("--");
-                ensure(script.lines().map(str::trim).any(is_code), "script", || {
-                    format!("there is nothing to measure in {name}: it is empty")
-                })?;
+                ensure(
+                    script.lines().map(str::trim).any(is_code),
+                    kinds::key(&workload.spec),
+                    || format!("there is nothing to measure in {name}: it is empty"),
+                )?;
             }
         }
     }

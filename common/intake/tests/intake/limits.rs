@@ -39,6 +39,14 @@ fn sizes_of_files() {
 }
 
 #[test]
+fn nodes_of_a_workload() {
+    holds(limits::NODES, |count| {
+        let nodes = joined(count, "\n", |n| format!("nodes.n{n}.role = 'plain'"));
+        workload(&format!("script = 'q.sql'\n{nodes}"))
+    });
+}
+
+#[test]
 fn size_of_a_plan() {
     let small = workload("script = 'q.sql'").unwrap();
     let used = small.workloads[0].files["q.sql"].0.len();

@@ -3,7 +3,9 @@
 mod apply;
 mod csv;
 mod docs;
+mod file_patterns;
 mod forms;
+mod kinds;
 mod limits;
 mod options;
 mod plan;
@@ -12,3 +14,4 @@ mod scripts;
 mod series;
 mod spec;
 mod support;
+mod variables;

@@ -41,6 +41,15 @@ pub fn plan(text: &str, files: &Files) -> Result<Plan, Error> {
     plan_with(text, files, &Selection::default())
 }
 
+/// The plan, which must come out the same from the spec and files that it unpacks to.
+#[track_caller]
+pub fn plan_both_ways(text: &str, files: &Files) -> Plan {
+    let planned = plan(text, files).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let (spec, files) = patchbench_intake::unplan(&planned);
+    assert_eq!(plan(&spec::to_toml(&spec), &files).as_ref(), Ok(&planned), "{text}");
+    planned
+}
+
 /// A whole spec around the keys of one workload, which start on line 5.
 pub fn with_workload(keys: &str) -> String {
     format!("{BASE}[variants.same]\n[[workloads]]\n{keys}\n")
