@@ -73,7 +73,10 @@ impl<'a> Coordinator<'a> {
         let total = &mut self.lock().totals[turn.target];
         total.cpu[thread] += cpu;
         match outcome {
-            Ok(counts) => total.counts.add(&counts),
+            Ok(counts) => {
+                total.counts.add(&counts);
+                total.by_thread[thread].add(&counts);
+            }
             Err(error) => {
                 // The cause is noted first, since the other threads will now report cancellation.
                 total.error.get_or_insert(error);

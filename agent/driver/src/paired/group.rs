@@ -49,6 +49,9 @@ impl ClientGroup {
             let (index, began) = self.event_loop.next_finished(&turn.abandoned)?;
             let counted = turn.count(&mut progress[index], began, now);
             let outcome = self.outcome(index)?;
+            if turn.timing.counting == Counting::Batch {
+                counts.batch_time = counted.ended - turn.started;
+            }
             // The node gets its next transaction first, and works while this one is counted.
             match counted.again {
                 true => self.event_loop.begin(index, counted.ended)?,

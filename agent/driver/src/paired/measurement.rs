@@ -25,6 +25,8 @@ pub struct Counts {
     /// The sampled ones that took longer than the latency limit.
     pub late: u64,
     pub skipped: u64,
+    /// How long batches took, from their turn's start.
+    pub batch_time: Nanos,
 }
 
 impl Counts {
@@ -38,6 +40,7 @@ impl Counts {
         self.lag += other.lag;
         self.late += other.late;
         self.skipped += other.skipped;
+        self.batch_time += other.batch_time;
     }
 
     pub fn mean_latency(&self) -> Option<Nanos> {
@@ -54,6 +57,7 @@ pub struct Totals {
     pub wall: Nanos,
     /// For each thread.
     pub cpu: Vec<Nanos>,
+    pub by_thread: Vec<Counts>,
     pub error: Option<Error>,
 }
 
@@ -134,12 +138,17 @@ pub struct Measurement {
 
 impl Measurement {
     pub(super) fn new(total: Totals, mut latencies: Latencies) -> Result<Self, Error> {
-        let Totals { counts, windows, wall, cpu, error } = total;
+        let Totals { mut counts, windows, wall, cpu, by_thread, error } = total;
         if let Some(error) = error {
             return Err(error);
         }
         if counts.sampled == 0 {
             return Err(Error::NoTransactions { failed: counts.failed });
+        }
+        if counts.batch_time > 0 {
+            // A CPU that finished first was idle only because the turn was ending.
+            let rate = |thread: &Counts| thread.credit / thread.batch_time as f64;
+            counts.credit = by_thread.iter().map(rate).sum::<f64>() * windows as f64;
         }
         latencies.seconds.resize((windows / SECOND) as usize, Second::default());
         Ok(Self {
@@ -206,5 +215,21 @@ impl Measurement {
         self.counts.add(&other.counts);
         self.latencies.histogram += &other.latencies.histogram;
         self.latencies.seconds.extend(&other.latencies.seconds);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_thread_s_batches_count_over_its_own_time() {
+        let thread =
+            |batch_time| Counts { credit: 4.0, sampled: 4, batch_time, ..Counts::default() };
+        let by_thread = vec![thread(SECOND), thread(2 * SECOND)];
+        let mut total = Totals { windows: 2 * SECOND, wall: 2 * SECOND, ..Totals::default() };
+        by_thread.iter().for_each(|counts| total.counts.add(counts));
+        let measured = Measurement::new(Totals { by_thread, ..total }, Latencies::default());
+        assert!((measured.unwrap().tps() - 6.0).abs() < 1e-9);
     }
 }

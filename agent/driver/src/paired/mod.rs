@@ -40,6 +40,8 @@ pub struct Paired {
     load: Option<Load>,
     options: Options,
     closed: bool,
+    /// Empty, or one for each thread in turn.
+    own_cpus: Vec<usize>,
     /// For each thread, for each target.
     groups: Vec<Vec<Option<ClientGroup>>>,
     /// For each target, its latest mean latency (0 before any work), or why it failed.
@@ -74,7 +76,23 @@ impl Paired {
             latency
         };
         let latencies = targets.iter().map(&mut connect).collect();
-        Self { load: first, options, closed: false, groups, latencies }
+        Self { load: first, options, closed: false, own_cpus: Vec::new(), groups, latencies }
+    }
+
+    /// From now on, gives its threads one of these CPUs each, in turn, in place of the load's.
+    pub fn pin_threads(&mut self, cpus: &[usize]) {
+        self.own_cpus = cpus.into();
+    }
+
+    /// Each session on that target, as its thread's CPU and the process id that its backend knows
+    /// itself by. There are none until the threads are [pinned](Self::pin_threads).
+    pub fn backends(&self, target: usize) -> Vec<(usize, u32)> {
+        let threads = self.own_cpus.iter().cycle().zip(&self.groups);
+        let sessions = threads.flat_map(|(cpu, thread)| {
+            let clients = thread[target].iter().flat_map(|group| &group.event_loop.clients);
+            clients.map(|client| (*cpu, client.connection.backend()))
+        });
+        sessions.collect()
     }
 
     /// Works each target for about `each`, in turns, and every client at least once. The latencies
@@ -146,14 +164,16 @@ impl Paired {
         let threads = self.groups.len();
         let totals = Vec::from_iter((0..self.latencies.len()).map(|target| Totals {
             cpu: vec![0; threads],
+            by_thread: vec![Default::default(); threads],
             error: self.check(target).err(),
             ..Totals::default()
         }));
         let Some(load) = self.load.as_ref().filter(|_| !self.closed) else { return totals };
         let coordinator = Coordinator::new(load, threads, schedule, totals);
         std::thread::scope(|scope| {
-            let (coordinator, cpus) = (&coordinator, &load.cpus);
+            let (coordinator, mut own_cpus) = (&coordinator, self.own_cpus.chunks(1).cycle());
             for (thread, groups) in self.groups.iter_mut().enumerate() {
+                let cpus = own_cpus.next().unwrap_or(&load.cpus);
                 let builder = std::thread::Builder::new().name(format!("client-{thread}"));
                 let work = move || worker::work(coordinator, thread, cpus, groups);
                 if let Err(error) = builder.spawn_scoped(scope, work) {

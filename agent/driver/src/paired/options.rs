@@ -15,6 +15,10 @@ pub struct Options {
     /// As pgbench's `--latency-limit`. Slower transactions are counted as late. With a rate, those
     /// that have waited longer than this for a free client are skipped.
     pub latency_limit: Option<Duration>,
+    /// With several clients and no rate, a turn is one transaction of each client, and a thread's
+    /// rate counts over the time until its last one ends. That takes a sixth of the usual turn.
+    /// It is right only if each thread has one CPU, which its clients' backends keep busy.
+    pub batches: bool,
 }
 
 impl Options {

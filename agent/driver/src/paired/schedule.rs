@@ -63,6 +63,9 @@ impl Mirrored {
             let window = shortest.max(SCHEDULED_LATENCIES * slowest);
             return Timing { settle: 0, longest_ramp: 0, window, counting: Counting::Scheduled };
         }
+        if self.clients > 1 && self.options.batches {
+            return Timing { settle: 0, longest_ramp: 0, window: 0, counting: Counting::Batch };
+        }
         if self.clients > 1 {
             return Timing {
                 settle: slowest,
@@ -98,7 +101,9 @@ impl Schedule for Mirrored {
         if !working(totals).any(|(_, total)| total.windows < self.each || unsampled(total)) {
             return (Vec::new(), timing);
         }
-        if let [only] = totals {
+        if let [only] = totals
+            && timing.counting != Counting::Batch
+        {
             timing.window = timing.window.max(self.each.saturating_sub(only.windows));
             return (vec![0], timing);
         }

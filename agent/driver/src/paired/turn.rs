@@ -28,6 +28,8 @@ pub enum Counting {
     Shares,
     /// A schedule says when transactions begin. All count, and there is no ramp.
     Scheduled,
+    /// Each client runs one transaction, and the window lasts until the last has ended.
+    Batch,
 }
 
 pub struct Turn {
@@ -91,6 +93,12 @@ impl Turn {
     }
 
     pub fn count(&self, client: &mut Progress, began: Nanos, clock: impl Fn() -> Nanos) -> Counted {
+        if self.timing.counting == Counting::Batch {
+            let ended = clock();
+            self.stretched_window.fetch_max(ended - self.started, Relaxed);
+            let position = Some(self.measured_before + ended - self.started);
+            return Counted { ended, share: 1.0, sampled: true, position, again: false };
+        }
         let ended = if client.opens.is_some() { clock() } else { self.ramp_up(client, clock) };
         let Some(opens) = client.opens else {
             return Counted { ended, share: 0.0, sampled: false, position: None, again: true };

@@ -112,6 +112,10 @@ impl Connection {
         read().map_err(while_connecting(target))
     }
 
+    pub fn backend(&self) -> u32 {
+        self.key[0].cast_unsigned()
+    }
+
     pub fn has_unsent(&self) -> bool {
         !self.outbox.is_empty() || !self.bulk.is_empty()
     }

@@ -1,7 +1,7 @@
 //! Turns on real servers. Nothing here depends on how fast the host is.
 
 use crate::{PROTOCOLS, assert_says, load, target};
-use patchbench_driver::{Error, Load, Measurement, Paired, Script, Turns};
+use patchbench_driver::{Error, Load, Measurement, Options, Paired, Script, Turns};
 use patchbench_model::Protocol;
 use patchbench_testkit::{Postgres, USER};
 use std::sync::atomic::Ordering::Relaxed;
@@ -139,5 +139,30 @@ fn cancelling_ends_an_endless_run() {
         std::thread::sleep(Duration::from_millis(100));
         load.cancel.store(true, Relaxed);
         assert_eq!(run.join().unwrap().remove(0).unwrap_err(), Error::Cancelled);
+    }
+}
+
+#[test]
+fn batches_run_each_client_once_a_turn_and_name_their_backends() {
+    let postgres = Postgres::start();
+    postgres.query(USER, "CREATE TABLE log (pid int)");
+    let script = "INSERT INTO log SELECT pg_backend_pid() FROM pg_sleep(0.07);";
+    let side = (Load { clients: 3, threads: 2, ..load(script) }, target(&postgres, USER));
+    let mut options = Options::default();
+    options.batches = true;
+    let mut paired = Paired::connect_with(&[side.clone(), side], options);
+    assert_eq!(paired.backends(0), []);
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap();
+    let cpus = Vec::from_iter((0..1024).filter(|cpu| allowed.is_set(*cpu)).take(2));
+    paired.pin_threads(&cpus);
+
+    for (target, measured) in paired.measure(&TURNS).into_iter().enumerate() {
+        let measured = measured.unwrap();
+        assert_eq!((measured.executed, measured.sampled()), (6, 6));
+        assert!(measured.tps() < 3.0 / 0.07 && measured.tps() >= 6.0 / measured.wall.as_secs_f64());
+        let (on, pids): (Vec<_>, Vec<_>) = paired.backends(target).into_iter().unzip();
+        assert_eq!(on, [cpus[0], cpus[0], cpus[1 % cpus.len()]]);
+        let logged = format!("SELECT count(*) FROM log WHERE pid = ANY (ARRAY{pids:?})");
+        assert_eq!(postgres.query(USER, &logged), "9", "a warm-up and two turns");
     }
 }
