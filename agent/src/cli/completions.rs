@@ -4,7 +4,7 @@ use super::{Cli, Exit, print};
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, CommandFactory};
-use patchbench_model::{Better, Layouts, Mode, builtin};
+use patchbench_model::{Better, Layouts, Mode, Pinning, builtin};
 use patchbench_report::{Format, Style};
 
 pub fn main(shell: clap_complete::Shell) -> Result<Exit> {
@@ -24,6 +24,7 @@ fn with_choices(flag: Arg) -> Arg {
         "format" => words(Format::ALL),
         "layouts" => words(Layouts::ALL),
         "mode" => words(Mode::ALL),
+        "pinning" => words(Pinning::ALL),
         "style" => words(Style::ALL),
         "workload" => words(&builtin::names()),
         _ => return flag,

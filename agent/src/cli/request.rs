@@ -7,7 +7,7 @@ use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
 use patchbench_model::spec::{BaseSpec, InitSpec, VariantSpec, WorkloadSpec};
 use patchbench_model::value::List;
-use patchbench_model::{Layouts, Mode, Percent, Plan, Span, Spec, Value, limits};
+use patchbench_model::{Layouts, Mode, Percent, Pinning, Plan, Span, Spec, Value, limits};
 use std::path::{Path, PathBuf};
 
 pub const DEFAULT_SPEC: &str = "bench.toml";
@@ -72,6 +72,9 @@ pub struct Request {
     /// Seeds the orders, layouts and random streams [default: 1]
     #[arg(long, value_name = "N", help_heading = "How to measure")]
     seed: Option<u64>,
+    /// auto, to put each client on one CPU with its backend, or off
+    #[arg(long, help_heading = "How to measure")]
+    pinning: Option<Pinning>,
     /// Pin the clients to these CPUs, as in 0,1
     #[arg(long, value_name = "CPUS", value_delimiter = ',', help_heading = "How to measure")]
     client_cpus: Vec<usize>,
@@ -219,6 +222,7 @@ impl Request {
         measure.duration = self.duration.or(measure.duration);
         measure.mode = self.mode.or(measure.mode);
         measure.layouts = self.layouts.or(measure.layouts);
+        measure.pinning = self.pinning.or(measure.pinning);
         measure.seed = self.seed.or(measure.seed);
         measure.control |= self.control;
         measure.each_patch |= self.each_patch;

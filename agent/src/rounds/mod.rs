@@ -9,7 +9,7 @@ mod tests;
 use crate::experiment::{Experiment, Stage};
 use crate::os::seed::Seed;
 use anyhow::Result;
-use patchbench_model::{Event, Failure, Measure, Outcome, Stop, Trial, limits};
+use patchbench_model::{Event, Failure, Measure, Outcome, Rule, RunResult, Stop, Trial, limits};
 use recorder::Recorder;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -38,9 +38,14 @@ pub fn run(
 ) -> Result<()> {
     let result = recorder.result();
     let failed = result.trials.iter().filter(|trial| matches!(trial.outcome, Outcome::Failed(_)));
+    // A run that is resumed keeps the rule that it began with.
+    let is_new = result.evidence.is_empty() && result.trials.is_empty();
+    let rule = if is_new { Rule::Spending } else { result.rule() };
     let mut rounds = Rounds {
+        rule: Some(rule).filter(|rule| result.design.early_stopping && *rule != Rule::default()),
         failed: failed.map(|trial| (trial.cell, trial.variant)).collect(),
         spent: Duration::from_secs_f64(result.measuring_seconds),
+        visits: visits(result),
         prepared: BTreeSet::new(),
         measure,
         experiment,
@@ -50,14 +55,25 @@ pub fn run(
     rounds.run()
 }
 
+fn visits(result: &RunResult) -> Vec<usize> {
+    let mut visits = vec![0; result.design.cells.len()];
+    let all = BTreeSet::from_iter(result.trials.iter().map(|trial| (trial.cell, trial.round)));
+    all.into_iter().for_each(|(cell, _)| visits[cell] += 1);
+    visits
+}
+
 struct Rounds<'a, 'r> {
     measure: &'a Measure,
     experiment: &'a mut dyn Experiment,
     recorder: &'a mut Recorder<'r>,
     listener: &'a mut dyn Listener,
+    /// What the evidence must name.
+    rule: Option<Rule>,
     prepared: BTreeSet<usize>,
     /// These pairs of a cell and a variant are not tried again.
     failed: BTreeSet<(usize, usize)>,
+    /// How often each cell was measured. A round may leave some out.
+    visits: Vec<usize>,
     spent: Duration,
 }
 
@@ -68,11 +84,11 @@ impl Rounds<'_, '_> {
         let mut done: BTreeSet<_> =
             trials.iter().filter(|trial| trial.round == first).map(|trial| trial.cell).collect();
         for round in first..limits::ROUNDS {
-            let open = self.open_cells(round);
-            if open.is_empty() {
+            let cells = self.cells_of(round, !done.is_empty());
+            if cells.is_empty() {
                 break;
             }
-            for cell in open.into_iter().filter(|cell| !done.contains(cell)) {
+            for cell in cells.into_iter().filter(|cell| !done.contains(cell)) {
                 self.visit(round, cell)?;
             }
             done.clear();
@@ -80,13 +96,16 @@ impl Rounds<'_, '_> {
         self.recorder.keep(self.experiment.finish())
     }
 
-    fn open_cells(&self, round: u32) -> Vec<usize> {
+    /// A round that had begun before the run was resumed is finished, whatever is left of the budget.
+    fn cells_of(&self, round: u32, has_begun: bool) -> Vec<usize> {
         let result = self.recorder.result();
         let mut cells = match self.measure.stop {
             Stop::Rounds(rounds) if round >= rounds => Vec::new(),
-            Stop::Precision { budget, .. } if round > 0 && self.spent >= budget.0 => Vec::new(),
-            Stop::Precision { precision, .. } if round > 0 => {
-                patchbench_report::open_cells(result, precision)
+            Stop::Precision { precision, budget } if round > 0 => {
+                match budget.0.saturating_sub(self.spent) {
+                    Duration::ZERO if !has_begun => Vec::new(),
+                    left => patchbench_report::next_cells(result, precision, left),
+                }
             }
             _ => (0..result.design.cells.len()).collect(),
         };
@@ -105,7 +124,12 @@ impl Rounds<'_, '_> {
         if self.prepared.insert(cell) {
             let variants = self.alive(cell);
             let mut announce = |stage| self.listener.stage(stage, position);
-            let preparation = self.experiment.prepare(cell, &variants, &mut announce)?;
+            let mut preparation = self.experiment.prepare(cell, &variants, &mut announce)?;
+            for event in &mut preparation.events {
+                if let Event::Evidence(evidence) = event {
+                    evidence.rule = self.rule;
+                }
+            }
             self.recorder.keep(preparation.events)?;
             for (variant, failure) in preparation.failures {
                 self.failed.insert((cell, variant));
@@ -116,7 +140,8 @@ impl Rounds<'_, '_> {
 
         let alive = self.alive(cell);
         let places = Seed(self.measure.seed).of("order").of(cell);
-        let places = places.balanced_order(round as usize, alive.len());
+        let places = places.balanced_order(self.visits[cell], alive.len());
+        self.visits[cell] += 1;
         let order: Vec<_> = places.into_iter().map(|place| alive[place]).collect();
         let measured = self.experiment.measure(round, cell, &order)?;
         self.spent += measured.took;

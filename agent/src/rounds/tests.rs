@@ -8,20 +8,24 @@ use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::design::WorkloadDesign;
 use patchbench_model::{
-    Better, Cell, Design, Event, Failure, Finding, FindingKind, Measure, Metric, Mode, Outcome,
-    Percent, RunId, RunResult, Span, Stop, Value,
+    Better, Cell, Design, Event, Evidence, Failure, Finding, FindingKind, Measure, Metric, Mode,
+    Outcome, Percent, Rule, RunId, RunResult, Span, Stop, Value,
 };
+use patchbench_report::{Options, Report, Verdict};
 use rand::RngExt;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 const VARIANTS: usize = 3;
 
-/// Each of its measurements counts as one second.
 #[derive(Default)]
 struct Simulation {
     /// For each cell, the largest share by which a sample strays.
     noise: Vec<f64>,
+    /// For each cell, the other variants' speed over the base's, if it is not 1.
+    ratios: Vec<f64>,
+    /// For each cell, what a measurement counts as, if it is not one second.
+    seconds: Vec<f64>,
     /// A cell and a variant.
     cannot_prepare: Option<(usize, usize)>,
     /// A round, a cell and a variant.
@@ -47,7 +51,8 @@ impl Experiment for Simulation {
         self.prepared.push(cell);
         let failed = self.cannot_prepare.filter(|(at, _)| *at == cell);
         let failures = Vec::from_iter(failed.map(|(_, variant)| (variant, failure())));
-        Ok(Preparation { events: Vec::new(), failures })
+        let evidence = Box::new(Evidence { cell, ..Evidence::default() });
+        Ok(Preparation { events: vec![Event::Evidence(evidence)], failures })
     }
 
     fn measure(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured> {
@@ -61,14 +66,17 @@ impl Experiment for Simulation {
             }
             let stray: f64 =
                 Seed(7).of(round).of(cell).of(variant).random().random_range(-1.0..1.0);
-            Outcome::Samples([("tps".into(), 100.0 * (1.0 + stray * self.noise[cell]))].into())
+            let ratio = self.ratios.get(cell).filter(|_| variant > 0).unwrap_or(&1.0);
+            Outcome::Samples(
+                [("tps".into(), 100.0 * ratio * (1.0 + stray * self.noise[cell]))].into(),
+            )
         };
         let (kind, detail) = (FindingKind::ClientSaturated, format!("in round {round}"));
         Ok(Measured {
             outcomes: order.iter().map(|variant| (*variant, outcome(*variant))).collect(),
             events: vec![Event::Finding(Finding { kind, cell: Some(cell), variant: None, detail })],
             mode: Mode::Paired,
-            took: Duration::from_secs(1),
+            took: Duration::from_secs_f64(*self.seconds.get(cell).unwrap_or(&1.0)),
         })
     }
 }
@@ -191,7 +199,84 @@ fn a_run_that_resumes_at_any_point_ends_as_one_that_was_never_interrupted() {
             let mut result = first.empty_result();
             first.run_on(stop, &mut result).unwrap_err();
             simulation().run_on(stop, &mut result).unwrap();
-            assert_eq!(result, whole, "interrupted at {point:?} under {stop:?}");
+            assert!(result == whole, "interrupted at {point:?} under {stop:?}");
         }
     }
+}
+
+#[test]
+fn a_result_names_its_rule_and_what_each_cell_took() {
+    let result = Simulation { seconds: vec![3.0], ..Simulation::of(&[0.5; 2]) }.run(budget(8));
+    let seconds = Vec::from_iter(result.evidence.iter().map(|it| it.measuring_seconds));
+    assert_eq!((result.rule(), seconds), (Rule::Spending, vec![Some(6.0), Some(2.0)]));
+
+    let mut fixed = Simulation::of(&[0.5]).empty_result();
+    fixed.design.early_stopping = false;
+    Simulation::of(&[0.5]).run_on(Stop::Rounds(3), &mut fixed).unwrap();
+    assert_eq!(fixed.format, 1, "a fixed count needs no rule, so every release reads it");
+}
+
+#[test]
+fn a_run_that_began_without_a_rule_keeps_the_first() {
+    let mut result = Simulation::of(&[0.5; 2]).empty_result();
+    result.evidence.push(Evidence::default());
+    Simulation::of(&[0.5; 2]).run_on(budget(20), &mut result).unwrap();
+    assert_eq!((result.rule(), result.format), (Rule::Mixture, 1));
+}
+
+fn verdicts(result: &RunResult) -> Vec<Verdict> {
+    let report = Report::new(result, &Options::default()).unwrap();
+    report.tables[0].cells.iter().flat_map(|cell| &cell.variants).map(|it| it.verdict).collect()
+}
+
+/// In equal shares, the budget would give each cell 10 rounds.
+#[test]
+fn a_hopeless_and_slow_cell_does_not_starve_the_others() {
+    let mut simulation = Simulation {
+        ratios: vec![1.0, 1.05, 1.05],
+        seconds: vec![10.0, 1.0, 1.0],
+        ..Simulation::of(&[0.5, 0.05, 0.05])
+    };
+    let result = simulation.run(budget(120));
+    assert_eq!(verdicts(&result)[2..], [Verdict::Faster; 4]);
+    let early = simulation.measured.iter().filter(|(round, ..)| *round < 10);
+    let early = Vec::from_iter(early.map(|(_, cell, _)| *cell));
+    let rounds = [0, 1, 2].map(|cell| early.iter().filter(|it| **it == cell).count());
+    assert!(rounds[0] == 4 && rounds[1].min(rounds[2]) >= 8, "{:?}", simulation.measured);
+}
+
+#[test]
+fn verdicts_come_before_narrower_intervals() {
+    let simulation = || Simulation { ratios: vec![1.2, 1.03], ..Simulation::of(&[0.05, 0.05]) };
+    let mut short = simulation();
+    assert_eq!(verdicts(&short.run(budget(75))), [Verdict::Faster; 4]);
+    let mut long = simulation();
+    long.run(budget(600));
+    let first_rounds = short.measured.iter().take(40).filter(|(_, cell, _)| *cell == 0).count();
+    assert!(first_rounds <= 9 && long.orders_of(0).len() > first_rounds, "{first_rounds}");
+}
+
+#[test]
+fn variants_take_every_place_in_a_cell_that_skips_rounds() {
+    let mut simulation = Simulation { seconds: vec![9.0], ..Simulation::of(&[0.5, 0.5]) };
+    simulation.run(budget(250));
+    let orders = simulation.orders_of(0);
+    assert!(orders.len() >= 9 && 2 * orders.len() < simulation.orders_of(1).len());
+    for block in orders.chunks_exact(VARIANTS) {
+        let places = block.iter().flat_map(|order| order.iter().enumerate());
+        assert_eq!(BTreeSet::from_iter(places).len(), VARIANTS * VARIANTS);
+    }
+}
+
+#[test]
+fn an_unclear_cell_says_about_how_much_more_it_needs() {
+    let simulation = || Simulation { ratios: vec![1.03], ..Simulation::of(&[0.05]) };
+    let needs = |result: &RunResult| {
+        let footer = Report::new(result, &Options::default()).unwrap().footer;
+        Vec::from_iter(footer.into_iter().filter(|it| it.label == "unclear").map(|it| it.text))
+    };
+    let mut result = simulation().run(budget(12));
+    assert_eq!(needs(&result), ["about 30 s more may decide w"]);
+    simulation().run_on(budget(12 + 2 * 30), &mut result).unwrap();
+    assert_eq!((verdicts(&result), needs(&result)), (vec![Verdict::Faster; 2], Vec::new()));
 }

@@ -19,6 +19,18 @@ pub struct Design {
     pub paired_by_round: bool,
 }
 
+/// The bounds by which a run stopped its cells. Its report must use the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Rule {
+    /// A mixture of martingales. A result that names no rule was measured by this one.
+    #[default]
+    Mixture,
+    /// Student's t at a level for each number of rounds, which together spend the allowed error.
+    Spending,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkloadDesign {
     pub name: String,

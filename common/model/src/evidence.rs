@@ -1,5 +1,6 @@
 //! What was observed outside the timed turns.
 
+use crate::design::Rule;
 use crate::reach::Reach;
 use crate::time_series::TimeSeries;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,15 @@ pub struct Evidence {
     /// data`. The footer states each once, with the cells that share it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<String>,
+    /// The CPUs over which several clients were spread, each together with its backend.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pinned_cpus: Vec<usize>,
+    /// The agent names it, and not the plan, since any release's agent may run a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<Rule>,
+    /// What the cell's rounds took, for all variants. The cell's first evidence with a rule has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measuring_seconds: Option<f64>,
     /// Of the first long trials.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<TimeSeries>,

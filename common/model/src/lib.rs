@@ -23,7 +23,7 @@ pub mod words;
 pub mod workload;
 
 pub use blob::{Blob, Files};
-pub use design::{Better, Cell, Design, Metric};
+pub use design::{Better, Cell, Design, Metric, Rule};
 pub use evidence::{Check, Evidence, Finding, FindingKind};
 pub use features::Features;
 pub use id::RunId;
@@ -31,6 +31,6 @@ pub use plan::{Measure, Patch, Pin, Plan, Source, Stop, Variant};
 pub use provenance::{Host, Provenance};
 pub use result::{Event, Progress, RunResult, Status};
 pub use sample::{Failure, Outcome, Trial};
-pub use spec::{Layouts, Mode, Protocol, Spec};
+pub use spec::{Layouts, Mode, Pinning, Protocol, Spec};
 pub use value::{Axes, Percent, Span, Value};
 pub use workload::Workload;

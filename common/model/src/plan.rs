@@ -1,7 +1,7 @@
 //! A spec made self-contained: defaults filled in, and every patch and script inline.
 
 use crate::blob::Blob;
-use crate::spec::{EvidenceSpec, Layouts, Mode, Settings};
+use crate::spec::{EvidenceSpec, Layouts, Mode, Pinning, Settings};
 use crate::value::{Percent, Span};
 use crate::workload::Workload;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -99,6 +99,8 @@ pub struct Measure {
     pub layouts: Layouts,
     pub margin: Percent,
     pub seed: u64,
+    #[serde(default, skip_serializing_if = "crate::spec::is_unset")]
+    pub pinning: Pinning,
     pub client_cpus: Vec<usize>,
     pub server_cpus: Vec<usize>,
     pub timeout: Span,
@@ -135,6 +137,7 @@ impl Default for Measure {
             layouts: Layouts::Shuffled,
             margin: Percent(2.0),
             seed: 1,
+            pinning: Pinning::Auto,
             client_cpus: Vec::new(),
             server_cpus: Vec::new(),
             timeout: Span(Duration::from_secs(60)),

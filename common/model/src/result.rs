@@ -3,7 +3,7 @@
 //! A result file is either one JSON object or, while its run is unfinished, a journal: that
 //! object on the first line and one [`Event`] on each further line.
 
-use crate::design::Design;
+use crate::design::{Design, Rule};
 use crate::evidence::{Check, Evidence, Finding};
 use crate::features::Features;
 use crate::id::RunId;
@@ -182,6 +182,12 @@ impl RunResult {
             Event::Evidence(evidence) => self.evidence.push(*evidence),
             Event::Series { cell, variant, series } => self.add_series(cell, variant, series),
             Event::Trials { trials, measuring_seconds } => {
+                let cell = trials.first().map(|trial| trial.cell);
+                let is_own = |it: &&mut Evidence| Some(it.cell) == cell && it.rule.is_some();
+                if let Some(own) = self.evidence.iter_mut().find(is_own) {
+                    *own.measuring_seconds.get_or_insert(0.0) +=
+                        measuring_seconds - self.measuring_seconds;
+                }
                 self.trials.extend(trials);
                 self.measuring_seconds = measuring_seconds;
             }
@@ -190,6 +196,11 @@ impl RunResult {
                 self.finished = Some(at);
             }
         }
+    }
+
+    /// The rule that judges it, if it stops early.
+    pub fn rule(&self) -> Rule {
+        self.evidence.iter().find_map(|evidence| evidence.rule).unwrap_or_default()
     }
 
     /// Whether there is room for another time series of this variant on this cell.

@@ -186,7 +186,7 @@ pub enum Role {
 }
 
 /// Earlier releases refuse keys that they do not know, so a newer key is written only when set.
-fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -305,6 +305,8 @@ pub struct MeasureSpec {
     pub control: bool,
     /// Turns each variant's series into one variant per patch, cumulatively.
     pub each_patch: bool,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub pinning: Option<Pinning>,
     pub client_cpus: List<usize>,
     pub server_cpus: List<usize>,
     /// How long one transaction may take before its trial counts as hung.
@@ -350,6 +352,16 @@ pub enum Layouts {
     Fixed,
 }
 
+/// Whether the agent puts each client on one CPU with its backend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Pinning {
+    #[default]
+    Auto,
+    Off,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
@@ -368,6 +380,7 @@ pub enum Better {
 
 keywords!(Mode { Auto = "auto", Paired = "paired", Isolated = "isolated" });
 keywords!(Layouts { Shuffled = "shuffled", Fixed = "fixed" });
+keywords!(Pinning { Auto = "auto", Off = "off" });
 keywords!(Protocol { Simple = "simple", Extended = "extended", Prepared = "prepared" });
 keywords!(Role { Standby = "standby", Subscriber = "subscriber", Plain = "plain" });
 keywords!(Better { Higher = "higher", Lower = "lower" });

@@ -2,9 +2,13 @@
 //!
 //! `cargo run --release -p patchbench-report --example simulate [RUNS]`
 
+#[path = "../tests/report/budgeted.rs"]
+mod budgeted;
 #[path = "../tests/report/simulator.rs"]
 mod simulator;
 
+use budgeted::{Budgeted, Shares};
+use patchbench_model::Rule;
 use simulator::{NOISES, Noise, Scenario, Tally};
 
 fn main() -> Result<(), std::num::ParseIntError> {
@@ -32,6 +36,17 @@ fn main() -> Result<(), std::num::ParseIntError> {
         let shares =
             [covered, alarms, all_same].map(|share| format!("{:.1}%", share * 100.0)).join(" | ");
         println!("| {noise:?} | {stopping} | {cells} | {ratio} | {shares} | {median_rounds} |");
+    }
+
+    println!("\n| noise | rule | covered | any false alarm | cells decided in 60 s |");
+    println!("| --- | --- | --: | --: | --: |");
+    for noise in [Noise::Normal, Noise::HeavyTailed] {
+        for rule in [Rule::Mixture, Rule::Spending] {
+            let Shares { covered, alarms, decided } =
+                Budgeted { noise, rule, budgets: &[60, 120, 240] }.shares(runs.max(1));
+            let shares = [covered, alarms, decided].map(|share| format!("{:.1}%", share * 100.0));
+            println!("| {noise:?} | {rule:?} | {} |", shares.join(" | "));
+        }
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ pub(crate) struct Comparer<'a> {
     /// How many comparisons share the report's 5% of error.
     pub family: usize,
     pub reaches: Reaches<'a>,
-    confidence: Confidence,
+    pub confidence: Confidence,
     /// By cell, in the order of their rounds.
     trials: Vec<Vec<&'a Trial>>,
     /// Whether the first variant is a copy of the second.
@@ -68,7 +68,8 @@ impl<'a> Comparer<'a> {
             .flat_map(|variant| [(variant, 0), (variant, reference)])
             .map(|(copy, of)| ((copy, of), variants[copy].is_control_of(&variants[of])))
             .collect();
-        let confidence = Confidence::new(ALPHA / family as f64, design.early_stopping);
+        let confidence =
+            Confidence::under(ALPHA / family as f64, design.early_stopping.then(|| result.rule()));
         Self { result, margin, family, reaches: Reaches::new(result), confidence, trials, copies }
     }
 

@@ -1,12 +1,14 @@
 //! States what was measured, where and how.
 
 use crate::compare::Comparer;
-use crate::number;
 use crate::view::{Fact, Table};
 use crate::words::{cells_named, distinct, grouped, listed};
+use crate::{forecast, number};
 use patchbench_model::provenance::{AppliedSettings, BuildInfo};
 use patchbench_model::words::counted;
-use patchbench_model::{Host, Layouts, Mode, Plan, RunResult, Source, Span, Stop, Variant};
+use patchbench_model::{
+    Host, Layouts, Mode, Pinning, Plan, RunResult, Source, Span, Stop, Variant,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 const SHORT_HASH: usize = 12;
@@ -34,6 +36,7 @@ pub(crate) fn facts(comparer: &Comparer, tables: &[Table], noise_floor: Option<f
     if tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.low.is_some()) {
         state("verdicts", vec![verdicts(comparer)]);
     }
+    state("unclear", forecast::lines(comparer, tables));
     let noise = |floor: f64| {
         format!(
             "floor {}%: how far a control's interval reaches from the base",
@@ -276,7 +279,28 @@ fn pinning(result: &RunResult) -> Vec<String> {
         let cells = cells_named(&result.design, &shared, 20);
         format!("the client and its backend share one CPU in {cells}")
     });
-    asked.chain(chosen).collect()
+    let spread = result.evidence.iter().filter(|it| !it.pinned_cpus.is_empty());
+    let spread =
+        grouped(spread.map(|it| (&it.pinned_cpus, it.cell))).into_iter().map(|(cpus, cells)| {
+            let cells = cells_named(&result.design, &BTreeSet::from_iter(cells), 20);
+            format!(
+                "each client shares a CPU with its backend, over CPU {}, in {cells}",
+                ranges(cpus)
+            )
+        });
+    let is_off = result.plan.as_ref().is_some_and(|plan| plan.measure.pinning == Pinning::Off);
+    let lines = Vec::from_iter(asked.chain(chosen).chain(spread));
+    if is_off && lines.is_empty() { vec!["nothing, since pinning is off".into()] } else { lines }
+}
+
+/// Such as `0-3,8`.
+fn ranges(cpus: &[usize]) -> String {
+    let sorted = Vec::from_iter(BTreeSet::from_iter(cpus));
+    let range = |run: &[&usize]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    Vec::from_iter(sorted.chunk_by(|one, next| *next - *one == 1).map(range)).join(",")
 }
 
 fn layouts(layouts: Layouts) -> String {

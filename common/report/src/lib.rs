@@ -1,11 +1,14 @@
 //! Turns patchbench samples into verdicts and tables.
 
+mod allocation;
 mod axes;
+mod boundary;
 mod compare;
 mod evidence;
 mod failures;
 pub mod flame;
 mod footer;
+mod forecast;
 mod metric;
 mod number;
 mod options;
@@ -21,6 +24,7 @@ mod view;
 mod warnings;
 mod words;
 
+pub use allocation::next_cells;
 pub use metric::verdict_label;
 pub use options::{Error, Format, Options, Style, Verdict};
 pub use report::Report;

@@ -1,15 +1,13 @@
 //! Confidence intervals for means of logarithms.
 
-use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
+use crate::boundary::Boundary;
+use patchbench_model::{Rule, limits};
+use statrs::distribution::{Binomial, DiscreteCDF};
 use statrs::function::beta::ln_beta;
 use std::{cell::RefCell, collections::HashMap};
 
 /// Two samples agree by chance too often for their spread to mean anything.
 pub(crate) const FEWEST_SAMPLES: usize = 3;
-
-/// The confidence sequence's normal priors on the standardized effect, as (precision, weight).
-/// They are tight near 6, 30 and several hundred rounds.
-const PRIORS: [(f64, f64); 3] = [(0.05, 0.2), (1.5, 0.3), (25.0, 0.5)];
 
 /// An estimate and its bounds, all as natural logarithms.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,14 +67,24 @@ impl Moments {
 /// Makes intervals at one level.
 pub(crate) struct Confidence {
     alpha: f64,
-    early_stopping: bool,
+    boundary: Boundary,
     /// Critical values by the bits of their degrees of freedom; most cells share one.
     known: RefCell<HashMap<u64, f64>>,
 }
 
 impl Confidence {
     pub fn new(alpha: f64, early_stopping: bool) -> Self {
-        Self { alpha, early_stopping, known: RefCell::default() }
+        Self::under(alpha, early_stopping.then_some(Rule::Mixture))
+    }
+
+    /// Without a rule, the number of rounds was fixed beforehand.
+    pub fn under(alpha: f64, rule: Option<Rule>) -> Self {
+        let boundary = match rule {
+            None => Boundary::Fixed,
+            Some(Rule::Spending) => Boundary::Spending,
+            Some(_) => Boundary::Mixture,
+        };
+        Self { alpha, boundary, known: RefCell::default() }
     }
 
     pub fn paired(&self, differences: Moments) -> Option<Interval> {
@@ -104,7 +112,7 @@ impl Confidence {
         let count = these + others;
         if these <= others {
             false
-        } else if self.early_stopping {
+        } else if self.boundary != Boundary::Fixed {
             // The likelihood ratio under Jeffreys's prior is a test martingale.
             let mixture = ln_beta(these as f64 + 0.5, others as f64 + 0.5) - ln_beta(0.5, 0.5);
             mixture + count as f64 * 2f64.ln() >= -self.alpha.ln()
@@ -128,50 +136,29 @@ impl Confidence {
         Interval::around(slope * (count - 1.0), self.critical(count - 2.0) * error * (count - 1.0))
     }
 
-    /// How many standard errors each bound lies from the estimate; infinite where none exists.
-    fn critical(&self, freedom: f64) -> f64 {
-        let find = if self.early_stopping { sequence_critical } else { student_critical };
-        *self
-            .known
-            .borrow_mut()
-            .entry(freedom.to_bits())
-            .or_insert_with(|| find(freedom, self.alpha))
-    }
-}
-
-fn student_critical(freedom: f64, alpha: f64) -> f64 {
-    // Beyond this the quantile barely moves, and its series converges slowly.
-    const MOST_FREEDOM: f64 = 5000.0;
-    StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM))
-        .map_or(f64::INFINITY, |student| boundary(|t| 2.0 * student.sf(t) <= alpha))
-}
-
-/// Each prior gives a scale-invariant test martingale (Wang and Ramdas's form of Lai's t sequence).
-/// Their weighted sum is one too, so by Ville's inequality it ever reaches `1 / alpha` with
-/// probability at most `alpha`.
-fn sequence_critical(freedom: f64, alpha: f64) -> f64 {
-    let count = freedom + 1.0;
-    boundary(|t| {
-        let explained = t * t / (t * t + freedom);
-        let evidence = |(precision, weight): &(f64, f64)| {
-            let shrinkage = count / (count + precision);
-            weight * (1.0 - shrinkage).sqrt() * (1.0 - shrinkage * explained).powf(-count / 2.0)
+    /// The number of rounds at which an interval of `rounds` has shrunk to `share` of its width,
+    /// if the spread stays as it is. There is none beyond the most rounds that a run can have.
+    pub fn rounds_to_narrow(&self, rounds: usize, share: f64) -> Option<usize> {
+        let wanted = share * self.critical(rounds as f64 - 1.0) / (rounds as f64).sqrt();
+        let is_enough = |count: usize| {
+            self.boundary.rejects(count as f64 - 1.0, self.alpha, wanted * (count as f64).sqrt())
         };
-        PRIORS.iter().map(evidence).sum::<f64>() * alpha >= 1.0
-    })
-}
+        let (mut few, mut enough) = (rounds, limits::ROUNDS as usize);
+        if !(share > 0.0 && few < enough && is_enough(enough)) {
+            return None;
+        }
+        while enough - few > 1 {
+            let middle = (few * enough).isqrt().max(few + 1);
+            *(if is_enough(middle) { &mut enough } else { &mut few }) = middle;
+        }
+        Some(enough)
+    }
 
-/// The least t statistic that `rejects`, by bisection.
-fn boundary(rejects: impl Fn(f64) -> bool) -> f64 {
-    let (mut low, mut high): (f64, f64) = (1e-6, 1e6);
-    if !rejects(high) {
-        return f64::INFINITY;
+    /// How many standard errors each bound lies from the estimate; infinite where none exists.
+    pub fn critical(&self, freedom: f64) -> f64 {
+        let find = || self.boundary.critical(freedom, self.alpha);
+        *self.known.borrow_mut().entry(freedom.to_bits()).or_insert_with(find)
     }
-    while high > low * (1.0 + 1e-9) {
-        let middle = (low * high).sqrt();
-        *(if rejects(middle) { &mut high } else { &mut low }) = middle;
-    }
-    high
 }
 
 #[cfg(test)]
@@ -179,21 +166,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn critical_values_match_printed_tables() {
-        for (freedom, alpha, expected) in
-            [(2.0, 0.05, 4.303), (9.0, 0.05, 2.262), (5.0, 0.001, 6.869), (1e6, 0.05, 1.960)]
-        {
-            assert!((student_critical(freedom, alpha) - expected).abs() < 1e-3, "{freedom}");
+    fn a_forecast_names_the_first_round_that_is_narrow_enough() {
+        let confidence = Confidence::under(0.05 / 30.0, Some(Rule::Spending));
+        let width =
+            |rounds: usize| confidence.critical(rounds as f64 - 1.0) / (rounds as f64).sqrt();
+        for (rounds, share) in [(4, 0.99), (4, 0.1), (10, 0.5), (200, 0.3)] {
+            let enough = confidence.rounds_to_narrow(rounds, share).unwrap();
+            assert!((width(enough)..width(enough - 1)).contains(&(share * width(rounds))));
         }
-    }
-
-    #[test]
-    fn the_sequence_pays_a_modest_price_over_a_wide_range() {
-        for freedom in [11.0, 30.0, 100.0, 500.0] {
-            let price = sequence_critical(freedom, 0.01) / student_critical(freedom, 0.01);
-            assert!((1.0..2.0).contains(&price), "{freedom}: {price}");
+        for share in [1e-4, 0.0, -1.0, f64::NAN] {
+            assert_eq!(confidence.rounds_to_narrow(10, share), None);
         }
-        assert!(sequence_critical(5.0, 0.05 / 60.0) < 25.0);
     }
 
     #[test]

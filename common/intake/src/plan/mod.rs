@@ -99,6 +99,7 @@ fn measure(spec: &MeasureSpec) -> Result<Measure, Error> {
         layouts: spec.layouts.unwrap_or(default.layouts),
         margin: spec.margin.unwrap_or(default.margin),
         seed: spec.seed.unwrap_or(default.seed),
+        pinning: spec.pinning.unwrap_or(default.pinning),
         client_cpus: spec.client_cpus.to_vec(),
         server_cpus: spec.server_cpus.to_vec(),
         timeout: spec.timeout.unwrap_or(default.timeout),

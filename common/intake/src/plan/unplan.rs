@@ -158,6 +158,7 @@ fn measure(measure: &Measure) -> MeasureSpec {
         layouts: unless(measure.layouts, default.layouts),
         margin: unless(measure.margin, default.margin),
         seed: unless(measure.seed, default.seed),
+        pinning: unless(measure.pinning, default.pinning),
         client_cpus: List(measure.client_cpus.clone()),
         server_cpus: List(measure.server_cpus.clone()),
         timeout: unless(measure.timeout, default.timeout),

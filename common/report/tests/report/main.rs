@@ -1,4 +1,5 @@
 mod amounts;
+mod budgeted;
 mod docs;
 mod findings;
 mod formats;

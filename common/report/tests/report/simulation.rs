@@ -1,4 +1,6 @@
+use crate::budgeted::Budgeted;
 use crate::simulator::{NOISES, Noise, Scenario};
+use patchbench_model::Rule;
 
 const EARLY: Scenario = Scenario {
     noise: Noise::Normal,
@@ -35,4 +37,14 @@ fn forty_runs_of_identical_builds_end_as_the_same() {
 fn a_clear_slowdown_stops_soon() {
     let tally = Scenario { spread: 0.037, ratio: 0.84, ..EARLY }.tally(40);
     assert!(tally.alarms > 0.99 && tally.covered >= 0.93 && tally.median_rounds <= 24, "{tally:?}");
+}
+
+#[test]
+fn unequal_cells_are_covered_when_a_run_is_continued_and_are_decided_sooner() {
+    for noise in [Noise::Normal, Noise::HeavyTailed] {
+        let now = Budgeted { noise, rule: Rule::Spending, budgets: &[60, 90] }.shares(60);
+        assert!(now.covered >= 0.94 && now.alarms <= 0.05, "{noise:?}: {now:?}");
+        let first = Budgeted { noise, rule: Rule::Mixture, budgets: &[60] }.shares(60);
+        assert!(now.decided > first.decided + 0.15, "{noise:?}: {now:?} against {first:?}");
+    }
 }

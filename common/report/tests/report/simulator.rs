@@ -68,7 +68,7 @@ pub fn trial(round: u32, cell: usize, variant: usize, tps: f64) -> Trial {
     Trial { round, cell, variant, mode: Some(Mode::Paired), outcome }
 }
 
-fn normal(random: &mut ChaCha8Rng) -> f64 {
+pub fn normal(random: &mut ChaCha8Rng) -> f64 {
     let (radius, angle): (f64, f64) = (random.random(), random.random());
     (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f64::consts::TAU * angle).cos()
 }
@@ -78,6 +78,7 @@ impl Scenario {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         let mut result = empty_result(&["base", "patch"], self.cells);
         result.design.early_stopping = self.early_stopping;
+        result.evidence.push(Evidence { rule: Some(Rule::Spending), ..Evidence::default() });
         let (mut open, mut host): (Vec<usize>, f64) = ((0..self.cells).collect(), 0.0);
         for round in 0..self.rounds {
             for cell in &open {
