@@ -26,5 +26,7 @@ mod os;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> std::process::ExitCode {
-    os::launcher::supervisor::main_if_supervisor().unwrap_or_else(cli::main)
+    os::launcher::supervisor::main_if_supervisor()
+        .or_else(os::timer::main_if_timer)
+        .unwrap_or_else(cli::main)
 }

@@ -5,10 +5,12 @@ use super::{CLIENT, Config, DATA, Node, USER};
 use crate::build::engine::Engine;
 use crate::os::fault::Fault;
 use crate::os::files;
+use crate::os::user::User;
 use crate::workspace::Workspace;
 use crate::workspace::cache::Entry;
 use anyhow::{Result, ensure};
 use patchbench_model::Blob;
+use patchbench_model::spec::is_shell_script;
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -43,6 +45,13 @@ impl Template {
             .run("run initdb")?;
         Ok(Self(folder))
     }
+
+    /// Makes `folder` the folder of a new cluster.
+    pub fn copy_to(&self, folder: &Path, owner: Option<User>) -> Result<()> {
+        files::create_dir(folder, owner)?;
+        files::copy_tree(self.0.path(), folder, owner, |_| true)?;
+        make_private(folder)
+    }
 }
 
 /// Copies the template into an empty folder, has `fill` work on its node, and stops that.
@@ -52,27 +61,34 @@ pub fn load<'a, T>(
     template: &Template,
     folder: &Path,
     data_files: &[(&str, &Blob)],
-    fill: impl FnOnce(&Node<'a>) -> Result<T>,
+    fill: impl FnOnce(&mut Node<'a>) -> Result<T>,
 ) -> Result<T> {
     let owner = workspace.launcher.user();
-    files::copy_tree(template.0.path(), folder, owner, |_| true)?;
-    make_private(folder)?;
+    template.copy_to(folder, owner)?;
     files::create_dir(&files::inside(folder, CLIENT)?, owner)?;
     for (name, content) in data_files {
         for place in [DATA, CLIENT] {
-            files::write(folder, &format!("{place}/{name}"), &content.0, owner)?;
+            let path = files::write(folder, &format!("{place}/{name}"), &content.0, owner)?;
+            if is_shell_script(name) || content.0.starts_with(b"#!") {
+                files::make_executable(&path)?;
+            }
         }
     }
     let mut node = Node::start(workspace, config, folder)?;
-    let filled = fill(&node).map_err(|error| Fault::Logged(node.explain(&error)))?;
+    let filled = fill(&mut node).map_err(|error| Fault::Logged(node.explain(&error)))?;
     node.stop()?;
     if std::fs::read_dir(files::inside(folder, TABLESPACES)?)?.next().is_some() {
         // Crash recovery refuses tablespaces inside the data directory without this.
-        let mut settings = files::read(&files::inside(folder, SETTINGS)?)?;
-        settings.extend(b"\nallow_in_place_tablespaces = on\n");
-        files::write(folder, SETTINGS, &settings, owner)?;
+        add_setting(folder, owner, "allow_in_place_tablespaces = on")?;
     }
     Ok(filled)
+}
+
+/// Unlike one on the command line, this setting can be changed while the node runs.
+pub fn add_setting(folder: &Path, owner: Option<User>, line: &str) -> Result<()> {
+    let mut settings = files::read(&files::inside(folder, SETTINGS)?)?;
+    settings.extend(format!("\n{line}\n").bytes());
+    files::write(folder, SETTINGS, &settings, owner).map(drop)
 }
 
 pub fn size_of_tables(folder: &Path) -> u64 {
@@ -90,7 +106,15 @@ fn is_table(name: &Path) -> bool {
 
 /// PostgreSQL refuses a data directory that others may write, and copies do not keep its mode.
 fn make_private(folder: &Path) -> Result<()> {
-    Ok(std::fs::set_permissions(files::inside(folder, DATA)?, Permissions::from_mode(0o700))?)
+    // Further nodes and a setup's own clusters lie a little deeper.
+    let entries = walkdir::WalkDir::new(folder).max_depth(3).into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != "base") {
+        let entry = entry?;
+        if let Some(data) = entry.path().parent().filter(|_| entry.file_name() == "PG_VERSION") {
+            std::fs::set_permissions(data, Permissions::from_mode(0o700))?;
+        }
+    }
+    Ok(())
 }
 
 /// A tablespace outside the folder would be neither restored nor apart from the other variants'.
@@ -176,7 +200,12 @@ impl<'a> Dataset<'a> {
         make_private(folder)
     }
 
-    /// Starts a node on the restored data, for clients of the database that the load chose.
+    /// The one that the load chose for the clients.
+    pub fn database(&self) -> &str {
+        &self.database
+    }
+
+    /// Starts a node on the restored data.
     pub fn start<'n>(&self, workspace: &'n Workspace, config: Config<'n>) -> Result<Node<'n>> {
         self.restore(workspace)?;
         Node::start(workspace, Config { database: self.database.clone(), ..config }, self.folder())

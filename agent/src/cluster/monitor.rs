@@ -1,18 +1,22 @@
 //! The agent's own questions to a node.
 
-use super::USER;
-use super::node::{Node, PLUMBING};
-use anyhow::{Context, Result};
+use super::config::PLUMBING;
+use super::{Node, Role, USER};
+use crate::os::cancel::Cancel;
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 
 /// A patched server may never answer.
 const TIMEOUT: Duration = Duration::from_secs(20);
+/// Reading or changing all of a workload's data may take long.
+const TIMEOUT_OF_WORK: Duration = Duration::from_secs(3600);
 
 pub struct Monitor {
     client: tokio_postgres::Client,
     runtime: Runtime,
+    cancel: Cancel,
 }
 
 impl Monitor {
@@ -26,22 +30,37 @@ impl Monitor {
         Self::connect(node, "template1")
     }
 
+    /// Asks apart, and returns once the session's process is gone.
+    pub fn briefly_apart<T>(node: &Node, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let others = node.count(&[Role::Monitor]);
+        let answer = ask(&Self::apart(node)?);
+        node.await_at_most(others, &[Role::Monitor]);
+        answer
+    }
+
     fn connect(node: &Node, database: &str) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let mut config = tokio_postgres::Config::new();
-        config.host_path(node.socket_folder()).user(USER).dbname(database);
-        let (client, connection) = answer(&runtime, config.connect(tokio_postgres::NoTls))?;
+        config.host_path(node.socket_folder()).port(node.port()).user(USER).dbname(database);
+        let cancel = node.cancel().clone();
+        let (client, connection) =
+            answer(&runtime, &cancel, TIMEOUT, config.connect(tokio_postgres::NoTls))?;
         runtime.spawn(connection);
-        Ok(Self { client, runtime })
+        Ok(Self { client, runtime, cancel })
     }
 
     /// The rows of one statement whose columns are all text.
     pub fn rows(&self, sql: &str) -> Result<Vec<Vec<String>>> {
-        let rows = answer(&self.runtime, self.client.query_typed(sql, &[]))?;
+        let rows = answer(&self.runtime, &self.cancel, TIMEOUT, self.client.query_typed(sql, &[]))?;
         let cell = |row: &tokio_postgres::Row, column| {
             Ok(row.try_get::<_, Option<String>>(column)?.unwrap_or_default())
         };
         rows.iter().map(|row| (0..row.len()).map(|column| cell(row, column)).collect()).collect()
+    }
+
+    /// Runs statements for their effect.
+    pub fn run(&self, sql: &str) -> Result<()> {
+        answer(&self.runtime, &self.cancel, TIMEOUT_OF_WORK, self.client.batch_execute(sql))
     }
 
     pub fn value(&self, sql: &str) -> Result<String> {
@@ -78,10 +97,8 @@ impl Monitor {
                 )),
                 Some(_) => {}
                 None => {
-                    let shown = self.value(&format!(
-                        "SELECT current_setting('{}', true)",
-                        name.replace('\'', "''")
-                    ))?;
+                    let shown =
+                        self.value(&format!("SELECT current_setting({}, true)", literal(&name)))?;
                     if name.contains('.') && !name.starts_with("plpgsql.") {
                         problems
                             .push(format!("no module that is loaded at connection defines {name}"));
@@ -94,11 +111,29 @@ impl Monitor {
     }
 }
 
+/// Text as an SQL constant, whatever the session's settings.
+pub fn literal(text: &str) -> String {
+    format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
 fn answer<T>(
     runtime: &Runtime,
+    cancel: &Cancel,
+    timeout: Duration,
     request: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T> {
-    let answered = runtime.block_on(async { tokio::time::timeout(TIMEOUT, request).await });
-    Ok(answered
-        .with_context(|| format!("the server did not answer within {} s", TIMEOUT.as_secs()))??)
+    let (started, mut request) = (Instant::now(), std::pin::pin!(request));
+    loop {
+        let a_while =
+            async { tokio::time::timeout(Duration::from_millis(100), &mut request).await };
+        if let Ok(answered) = runtime.block_on(a_while) {
+            return Ok(answered?);
+        }
+        cancel.check()?;
+        ensure!(
+            started.elapsed() < timeout,
+            "the server did not answer within {} s",
+            timeout.as_secs()
+        );
+    }
 }

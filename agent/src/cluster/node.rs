@@ -1,120 +1,153 @@
 //! One running PostgreSQL server, on a private socket.
 
-use super::{CLIENT, DATA, USER};
+use super::{CLIENT, Config, DATA, Role, USER, trace};
 use crate::build::SERVER;
-use crate::build::engine::Engine;
+use crate::os::cancel::Cancel;
 use crate::os::fault::{self, logged};
 use crate::os::files;
-use crate::os::launcher::{Child, Launch, Launcher, error_line, excerpt};
+use crate::os::launcher::{Child, Launch, error_line, excerpt};
 use crate::os::process::{self, Process};
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, ensure};
 use patchbench_driver::Target;
 use patchbench_model::Failure;
+use patchbench_model::options::PRIMARY;
 use rustix::process::Signal;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
-/// Given last, so that no spec overrides them. The guards read the log in this form.
-pub(super) const PLUMBING: &[(&str, &str)] = &[
-    ("listen_addresses", ""),
-    ("port", "5432"),
-    ("logging_collector", "off"),
-    ("log_destination", "stderr"),
-    ("log_checkpoints", "on"),
-    ("log_autovacuum_min_duration", "0"),
-    ("restart_after_crash", "off"),
-    ("cluster_name", ""),
-];
-
-/// How to start one of a variant's nodes.
-#[derive(Clone)]
-pub struct Config<'a> {
-    pub engine: &'a Engine,
-    /// Its psql and pgbench serve all variants, or the clients would be compared too.
-    pub clients: &'a Engine,
-    pub settings: BTreeMap<String, String>,
-    pub env: &'a BTreeMap<String, String>,
-    pub cpus: &'a [usize],
-    /// The database that clients connect to.
-    pub database: String,
-    /// Records which modules it loads, at some cost in speed.
-    pub traces_modules: bool,
-}
-
-impl Config<'_> {
-    /// `postgres` on the cluster in `folder`.
-    pub fn postgres<'a>(
-        &self,
-        launcher: &'a Launcher,
-        folder: &Path,
-        first_args: &[&str],
-    ) -> Launch<'a> {
-        let settings = self
-            .settings
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str()))
-            .chain(PLUMBING.iter().copied());
-        let settings = settings.flat_map(|(name, value)| ["-c".into(), format!("{name}={value}")]);
-        self.engine
-            .command(launcher, SERVER)
-            .envs(self.env)
-            .writes(folder)
-            .args(first_args)
-            .arg("-D")
-            .arg(folder.join(DATA))
-            .args(settings)
-    }
-}
+const FIRST_PORT: usize = 5432;
+/// In the sockets' folder, this libpq service file names every node that shares the folder.
+const SERVICES: &str = "services";
 
 /// Stops at once when dropped.
 pub struct Node<'a> {
     workspace: &'a Workspace,
     config: Config<'a>,
+    /// The primary's folder, which holds those of the further nodes.
+    root: PathBuf,
     folder: PathBuf,
     child: Child,
-    sockets: TempDir,
+    sockets: Arc<TempDir>,
+    port: usize,
+    postmaster: OnceLock<Process>,
+    has_crashed_on_purpose: bool,
 }
 
 impl<'a> Node<'a> {
     pub fn start(workspace: &'a Workspace, config: Config<'a>, folder: &Path) -> Result<Self> {
-        const TIMEOUT: Duration = Duration::from_secs(300);
-        let sockets = workspace.scratch.socket_folder()?;
-        let mut postgres = config
-            .postgres(&workspace.launcher, folder, &[])
-            .writes(sockets.path())
-            .arg("-k")
-            .arg(sockets.path());
-        if config.traces_modules {
-            postgres = postgres
-                .env("LD_DEBUG", "files")
-                .env("LD_DEBUG_OUTPUT", sockets.path().join("trace"));
-        }
-        let mut child = postgres.on_cpus(config.cpus).postmaster().spawn()?;
-        let started = Instant::now();
-        let status = folder.join(DATA).join("postmaster.pid");
-        while !files::read(&status).is_ok_and(|status| status.trim_ascii_end().ends_with(b"ready"))
-        {
-            workspace.cancel().check()?;
-            if child.has_exited() || started.elapsed() > TIMEOUT {
-                let log = child.output_from(0);
-                return Err(logged(
-                    format!(
-                        "the server did not start: {}",
-                        error_line(&log).unwrap_or("it said nothing")
-                    ),
-                    excerpt(&log),
-                ));
-            }
-            std::thread::sleep(Duration::from_micros(500).max(started.elapsed() / 50));
-        }
-        Ok(Self { workspace, config, folder: folder.into(), child, sockets })
+        let mut node = Self::spawn(workspace, config, folder)?;
+        node.wait_until_ready(|_| ())?;
+        Ok(node)
     }
 
-    /// Shuts down cleanly, so that the next start needs no recovery.
+    /// Starts a primary without waiting for it.
+    pub fn spawn(workspace: &'a Workspace, config: Config<'a>, folder: &Path) -> Result<Self> {
+        let sockets = Arc::new(workspace.scratch.socket_folder()?);
+        let node = Self::spawn_at(workspace, config, [folder, folder], sockets, FIRST_PORT)?;
+        node.publish_service(PRIMARY)?;
+        Ok(node)
+    }
+
+    /// Starts the further node with this index. It and all before it reach each other as `service=NAME`.
+    pub fn start_beside(&self, index: usize, name: &str, config: Config<'a>) -> Result<Self> {
+        let (folder, port) = (self.further_folder(index), FIRST_PORT + 1 + index);
+        let folders = [self.root.as_path(), &folder];
+        let mut node = Self::spawn_at(self.workspace, config, folders, self.sockets.clone(), port)?;
+        node.publish_service(name)?;
+        node.wait_until_ready(|_| ()).with_context(|| format!("node {name}"))?;
+        Ok(node)
+    }
+
+    /// The cluster folder of the further node with this index.
+    pub fn further_folder(&self, index: usize) -> PathBuf {
+        self.root.join(format!("node-{index}"))
+    }
+
+    fn spawn_at(
+        workspace: &'a Workspace,
+        config: Config<'a>,
+        [root, folder]: [&Path; 2],
+        sockets: Arc<TempDir>,
+        port: usize,
+    ) -> Result<Self> {
+        let postgres = config.postgres(&workspace.launcher, folder, &[]).writes(root);
+        let mut postgres = postgres
+            .writes(sockets.path())
+            .env("PGSERVICEFILE", sockets.path().join(SERVICES))
+            .args(["-p", &port.to_string(), "-k"])
+            .arg(sockets.path());
+        if config.traces_modules {
+            postgres = trace::record(postgres, sockets.path());
+        }
+        Ok(Self {
+            child: postgres.on_cpus(config.cpus).postmaster().spawn()?,
+            root: root.into(),
+            folder: folder.into(),
+            postmaster: OnceLock::new(),
+            has_crashed_on_purpose: false,
+            workspace,
+            config,
+            sockets,
+            port,
+        })
+    }
+
+    /// Has a primary's clients, and the nodes beside it, use this database from now on.
+    pub fn use_database(&mut self, database: &str) -> Result<()> {
+        self.config.database = database.into();
+        self.publish_service(PRIMARY)
+    }
+
+    /// Sockets move with every start. A service's name does not, so stored data can refer to it.
+    fn publish_service(&self, name: &str) -> Result<()> {
+        let (sockets, port, database) = (self.sockets.path(), self.port, &self.config.database);
+        let host = sockets.display();
+        // libpq takes the first section of a name.
+        let mut services =
+            format!("[{name}]\nhost={host}\nport={port}\nuser={USER}\ndbname={database}\n")
+                .into_bytes();
+        services.extend(files::read(&sockets.join(SERVICES)).unwrap_or_default());
+        files::write(sockets, "services.new", &services, None)?;
+        Ok(std::fs::rename(sockets.join("services.new"), sockets.join(SERVICES))?)
+    }
+
+    /// Calls `meanwhile` each time that it looks.
+    pub fn wait_until_ready(&mut self, mut meanwhile: impl FnMut(&Self)) -> Result<()> {
+        // A crash recovery may have much to replay.
+        const TIMEOUT: Duration = Duration::from_secs(3600);
+        let started = Instant::now();
+        let status = self.folder.join(DATA).join("postmaster.pid");
+        let is_ready = |status: Vec<u8>| {
+            [&b"ready"[..], b"standby"].iter().any(|word| status.trim_ascii_end().ends_with(word))
+        };
+        while !files::read(&status).is_ok_and(is_ready) {
+            self.workspace.cancel().check()?;
+            let is_stuck =
+                started.elapsed() > TIMEOUT / 12 && !self.log_from(0).contains("redo starts");
+            if self.child.has_exited() || is_stuck || started.elapsed() > TIMEOUT {
+                let log = self.log_from(0);
+                let cause = error_line(&log).unwrap_or("it said nothing");
+                return Err(logged(format!("the server did not start: {cause}"), excerpt(&log)));
+            }
+            meanwhile(self);
+            std::thread::sleep(
+                Duration::from_micros(500)
+                    .max(started.elapsed() / 50)
+                    .min(Duration::from_millis(100)),
+            );
+        }
+        Ok(())
+    }
+
+    /// Shuts down cleanly, so that the next start needs no recovery, unless [`Self::crash`] came first.
     pub fn stop(mut self) -> Result<()> {
+        if self.has_crashed_on_purpose {
+            return Ok(());
+        }
         self.postmaster().context("the server has crashed")?.signal(Signal::INT);
         let status = self.child.wait(Some(Duration::from_secs(3600)))?;
         ensure!(
@@ -124,12 +157,31 @@ impl<'a> Node<'a> {
         Ok(())
     }
 
+    /// Ends it without a checkpoint, so that the next start replays its WAL.
+    pub fn crash(&mut self) -> Result<()> {
+        self.postmaster().context("the server has crashed")?.signal(Signal::QUIT);
+        ensure!(
+            self.child.wait(Some(Duration::from_secs(60)))?.is_some(),
+            "the server did not quit"
+        );
+        self.has_crashed_on_purpose = true;
+        Ok(())
+    }
+
+    pub fn config(&self) -> &Config<'a> {
+        &self.config
+    }
+
+    pub fn cancel(&self) -> &Cancel {
+        self.workspace.cancel()
+    }
+
     pub fn target(&self) -> Target {
         Target {
-            socket: self.sockets.path().join(".s.PGSQL.5432"),
+            socket: self.sockets.path().join(format!(".s.PGSQL.{}", self.port)),
             user: USER.into(),
             database: self.config.database.clone(),
-            files: self.folder.join(CLIENT),
+            files: self.root.join(CLIENT),
         }
     }
 
@@ -137,29 +189,45 @@ impl<'a> Node<'a> {
         self.sockets.path()
     }
 
-    /// psql or pgbench, aimed at this node.
-    pub fn client(&self, program: &str) -> Launch<'a> {
-        let folder = self.folder.join(CLIENT);
-        let client = self
-            .config
-            .clients
-            .command(&self.workspace.launcher, program)
-            .in_folder(&folder)
-            .writes(&self.folder)
-            .reads(self.sockets.path());
-        client
-            .env("PGHOST", self.sockets.path())
-            .env("PGUSER", USER)
-            .env("PGDATABASE", &self.config.database)
-            .env("PGCLIENTENCODING", "UTF8")
+    pub fn port(&self) -> u16 {
+        self.port as u16
     }
 
-    /// The postmaster, then its descendants.
+    /// psql or pgbench, aimed at this node.
+    pub fn client(&self, program: &str) -> Launch<'a> {
+        self.aim(self.config.clients.command(&self.workspace.launcher, program))
+    }
+
+    /// One of the variant's own programs, or a shell that finds them, aimed at this node.
+    pub fn own_client(&self, program: &str) -> Launch<'a> {
+        self.aim(self.config.own_program(&self.workspace.launcher, program))
+    }
+
+    fn aim(&self, client: Launch<'a>) -> Launch<'a> {
+        let client = self.config.aim(client, &self.root, self.sockets.path());
+        client
+            .env("PGPORT", self.port.to_string())
+            .env("PGDATA", self.folder.join(DATA))
+            .env("PGSERVICEFILE", self.sockets.path().join(SERVICES))
+    }
+
+    /// The postmaster, then its children.
     pub fn processes(&self) -> Vec<Process> {
-        process::descendants(self.child.supervisor_pid())
-            .into_iter()
-            .skip_while(|process| process.name() != SERVER)
-            .collect()
+        let Some(postmaster) = self.postmaster() else { return Vec::new() };
+        [vec![postmaster], postmaster.children()].concat()
+    }
+
+    /// Waits until at most `most` of its processes have one of these roles, or gives up.
+    pub fn await_at_most(&self, most: usize, roles: &[Role]) {
+        let started = Instant::now();
+        while self.count(roles) > most && started.elapsed() < Duration::from_secs(2) {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
+    /// How many of its processes have one of these roles.
+    pub fn count(&self, roles: &[Role]) -> usize {
+        self.processes().into_iter().filter(|process| roles.contains(&Role::of(*process))).count()
     }
 
     /// The standing helpers, such as the WAL writer, have started already and keep all their CPUs.
@@ -167,8 +235,12 @@ impl<'a> Node<'a> {
         self.postmaster().context("the server has crashed")?.pin(&[cpu])
     }
 
-    fn postmaster(&self) -> Option<Process> {
-        self.processes().first().copied()
+    pub fn postmaster(&self) -> Option<Process> {
+        let find = || process::descendants(self.child.supervisor_pid()).into_iter();
+        let known = self.postmaster.get().copied();
+        let postmaster = known.or_else(|| find().find(|process| process.name() == SERVER))?;
+        // Its pid may have gone to another program since.
+        Some(*self.postmaster.get_or_init(|| postmaster)).filter(|it| it.name() == SERVER)
     }
 
     pub fn log(&self) -> &std::fs::File {
@@ -183,23 +255,9 @@ impl<'a> Node<'a> {
         self.child.output_from(offset)
     }
 
-    /// The file names of the modules that it has loaded, where the C library can tell.
-    pub fn loaded_modules(&self) -> Option<Vec<String>> {
-        let traces = std::fs::read_dir(self.sockets.path())
-            .ok()?
-            .flatten()
-            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"trace."));
-        let trace: String = traces
-            .filter_map(|entry| {
-                Some(files::text_from(&files::open(&entry.path()).ok()?, 0, 1 << 24))
-            })
-            .collect();
-        let paths =
-            trace.lines().filter_map(|line| Some(Path::new(line.split_once("calling init: ")?.1)));
-        let modules = paths.filter(|path| path.parent() == Some(&self.config.engine.modules));
-        (!trace.is_empty()).then(|| {
-            modules.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
-        })
+    /// The file names of the modules that it and the nodes beside it have loaded, if they were traced.
+    pub fn loaded_modules(&self) -> Option<BTreeSet<String>> {
+        trace::read(self.sockets.path(), self.config.engine)
     }
 
     pub fn has_exited(&mut self) -> bool {

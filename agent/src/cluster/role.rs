@@ -11,6 +11,8 @@ pub enum Role {
     Monitor,
     ParallelWorker,
     Autovacuum,
+    /// It reads for the clients, and only while they work.
+    IoWorker,
     /// The postmaster and its standing helpers.
     Service,
 }
@@ -24,6 +26,7 @@ impl Role {
             (" [local]", Self::Client),
             ("parallel worker", Self::ParallelWorker),
             ("autovacuum worker", Self::Autovacuum),
+            ("io worker", Self::IoWorker),
         ];
         marks
             .into_iter()

@@ -41,6 +41,12 @@ impl Answers {
         Ok(answers)
     }
 
+    /// Whether both were asked the same at this place.
+    pub fn have_same_query(&self, other: &Self, place: &Place) -> bool {
+        let [own, others] = [self, other].map(|it| Some(&it.by_place.get(place)?.first()?.sql));
+        own.is_some() && own == others
+    }
+
     pub fn differences(&self, other: &Self) -> Vec<Place> {
         let digests = |answers: &Self, place| {
             answers

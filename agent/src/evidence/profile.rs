@@ -63,9 +63,9 @@ pub fn record(
         .permissions(std::fs::Permissions::from_mode(0o755))
         .tempdir_in(workspace.scratch.root())?;
     // perf gives up if a process has gone before it attaches, so it is given only lasting ones.
-    let lasting = processes
-        .iter()
-        .filter(|process| matches!(Role::of(**process), Role::Client | Role::Service));
+    let lasting = processes.iter().filter(|process| {
+        matches!(Role::of(**process), Role::Client | Role::IoWorker | Role::Service)
+    });
     let pids = lasting.map(|process| process.0.to_string()).collect::<Vec<_>>().join(",");
     let mut perf = perf_record(&workspace.launcher, folder.path())
         .args(["--pid", &pids, "--", "sh", "-c", &format!(": >{ATTACHED}; sleep {SECONDS}")])

@@ -1,94 +1,164 @@
-//! CPU time, WAL, I/O and memory of a server's processes over a stretch of work.
+//! The CPU time, WAL, I/O and memory that nodes use over a stretch of work.
 
+use super::instructions::Instructions;
+use super::memory::Sampler;
 use crate::cluster::monitor::Monitor;
 use crate::cluster::{Node, Role};
 use crate::os::process::{Process, TICK};
-use anyhow::{Context, Result};
-use patchbench_model::Evidence;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-/// How hard a cell leans on the disk and the cores.
+/// What could not be read is absent, never zero.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub elapsed: Duration,
+    pub cpu: Option<Duration>,
+    pub wal_bytes: Option<u64>,
+    /// Bytes read by system calls, written by them, and fetched from a disk.
+    pub io: Option<[u64; 3]>,
+    /// The most that one of the working processes allocated.
+    pub allocated_bytes: Option<u64>,
+    /// The largest resident set of one backend, shared pages included.
+    pub resident_bytes: Option<u64>,
+    pub instructions: Option<u64>,
+}
+
+impl Usage {
+    /// The usage of two stretches together.
+    pub fn plus(self, other: Self) -> Self {
+        let sum = |first: Option<u64>, second: Option<u64>| Some(first? + second?);
+        Self {
+            elapsed: self.elapsed + other.elapsed,
+            cpu: self.cpu.zip(other.cpu).map(|(first, second)| first + second),
+            wal_bytes: sum(self.wal_bytes, other.wal_bytes),
+            io: self
+                .io
+                .zip(other.io)
+                .map(|(first, second)| std::array::from_fn(|at| first[at] + second[at])),
+            allocated_bytes: self.allocated_bytes.max(other.allocated_bytes),
+            resident_bytes: self.resident_bytes.max(other.resident_bytes),
+            instructions: sum(self.instructions, other.instructions),
+        }
+    }
+}
+
+/// The readings that cost something while the work goes on.
 #[derive(Clone, Copy)]
-pub struct Pressure {
-    pub wal_per_second: f64,
-    /// Some hosts do not show them.
-    pub disk_reads_per_second: Option<f64>,
-    pub waiting_for_flushes: f64,
-    /// It keeps more than one core busy, or may.
-    pub is_parallel: bool,
-    pub transactions_per_second: f64,
+pub struct Extras {
+    /// Backends may come and go, so their memory must be sampled.
+    pub passing_backends: bool,
+    pub instructions: bool,
 }
 
 pub struct Meter {
     at: Instant,
-    wal: f64,
-    /// The postmaster's own include those of the backends that have ended.
-    processes: HashMap<Process, (Duration, Option<[u64; 3]>)>,
+    wal: Option<u64>,
+    counters: Counters,
+    sampler: Option<Sampler>,
+    instructions: Option<Instructions>,
 }
 
 impl Meter {
-    pub fn start(node: &Node, monitor: &Monitor) -> Result<Self> {
-        let wal = monitor.value("SELECT (pg_current_wal_insert_lsn() - '0/0')::text")?.parse()?;
-        let counted =
-            node.processes().into_iter().filter(|process| Role::of(*process) != Role::Monitor);
-        let processes = counted
-            .filter_map(|process| {
-                Some((
-                    process,
-                    (process.cpu_time()? + TICK * process.reaped_ticks() as u32, process.io()),
-                ))
-            })
-            .collect();
-        Ok(Self { at: Instant::now(), wal, processes })
+    /// The primary is the first of the nodes.
+    pub fn start(nodes: &[Node], extras: Extras) -> Self {
+        let wal = nodes.first().and_then(wal_position);
+        let counters = Counters::read(nodes);
+        let processes = Vec::from_iter(counters.0.keys().copied());
+        let sample = || {
+            let known = nodes.iter().flat_map(Node::processes).collect();
+            Sampler::start(nodes.iter().filter_map(Node::postmaster).collect(), known)
+        };
+        Self {
+            instructions: extras
+                .instructions
+                .then(|| Instructions::start(&processes).ok())
+                .flatten(),
+            sampler: extras.passing_backends.then(sample),
+            at: Instant::now(),
+            wal,
+            counters,
+        }
     }
 
-    /// Fills in `evidence`, whose transactions and waits are already there.
-    pub fn finish(
-        self,
-        node: &Node,
-        monitor: &Monitor,
-        evidence: &mut Evidence,
-    ) -> Result<Pressure> {
-        let seconds = self.at.elapsed().as_secs_f64();
-        let end = Self::start(node, monitor)?;
-        let cpu = |meter: &Self| {
-            meter.processes.values().map(|(cpu, _)| cpu.as_secs_f64() * 1e6).sum::<f64>()
+    pub fn finish(self, nodes: &[Node]) -> Usage {
+        let elapsed = self.at.elapsed();
+        let instructions = self.instructions.and_then(Instructions::finish);
+        let sampled = self.sampler.and_then(Sampler::finish);
+        let (before, after) = (self.counters, Counters::read(nodes));
+        let cpu = after.cpu().checked_sub(before.cpu());
+        // An idle helper's memory says nothing about the work.
+        let has_worked = |process: &Process| {
+            let earlier = before.0.get(process).map_or(Duration::ZERO, |(cpu, _)| *cpu);
+            after.0[process].0.saturating_sub(earlier) * 20 > cpu.unwrap_or_default()
         };
-        let io = |column: usize| {
-            let total = |meter: &Self| {
-                meter.processes.values().map(|(_, io)| Some((*io)?[column])).sum::<Option<u64>>()
-            };
-            Some(total(&end)?.saturating_sub(total(&self)?) as f64)
-        };
-        let transactions = Some(evidence.transactions as f64)
-            .filter(|count| *count > 0.0)
-            .context("no transaction ran")?;
-        evidence.cpu_us_per_transaction =
-            Some((cpu(&end) - cpu(&self)) / transactions).filter(|cpu| *cpu > 0.0);
-        evidence.wal_bytes_per_transaction = Some((end.wal - self.wal) / transactions);
-        evidence.read_bytes_per_transaction = io(0).map(|bytes| bytes / transactions);
-        evidence.written_bytes_per_transaction = io(1).map(|bytes| bytes / transactions);
-        evidence.peak_memory_bytes = end
-            .processes
-            .keys()
-            .filter(|process| Role::of(**process) == Role::Client)
-            .filter_map(|process| process.peak_memory())
-            .max();
-        let is_flush = |event: &str| {
-            ["sync", "walwrite"].iter().any(|mark| event.to_lowercase().contains(mark))
-        };
-        Ok(Pressure {
-            is_parallel: (cpu(&end) - cpu(&self)) / 1e6 > seconds * 1.1,
-            transactions_per_second: transactions / seconds,
-            wal_per_second: (end.wal - self.wal) / seconds,
-            disk_reads_per_second: io(2).map(|bytes| bytes / seconds),
-            waiting_for_flushes: evidence
-                .waits
+        let is_client = |process: &Process| Role::of(*process) == Role::Client;
+        let children = nodes.iter().flat_map(|node| node.processes().into_iter().skip(1));
+        let workers =
+            children.filter(|it| after.0.contains_key(it) && (is_client(it) || has_worked(it)));
+        let workers = Vec::from_iter(workers);
+        let io = after.io().zip(before.io());
+        Usage {
+            elapsed,
+            cpu,
+            io: io.map(|(after, before)| {
+                std::array::from_fn(|at| after[at].saturating_sub(before[at]))
+            }),
+            allocated_bytes: workers
                 .iter()
-                .filter(|(event, _)| is_flush(event))
-                .map(|(_, share)| share)
-                .sum(),
-        })
+                .filter_map(|it| it.peak_allocated())
+                .chain(sampled)
+                .max(),
+            resident_bytes: workers
+                .iter()
+                .copied()
+                .filter(is_client)
+                .filter_map(Process::peak_memory)
+                .max(),
+            wal_bytes: self.wal.and_then(|start| wal_position(nodes.first()?)?.checked_sub(start)),
+            instructions,
+        }
+    }
+}
+
+/// All the CPU time that a node has used since it started.
+pub fn cpu_since_start(node: &Node) -> Duration {
+    Counters::read(std::slice::from_ref(node)).cpu()
+}
+
+/// The session is gone when this returns, so that the workload meets no session of ours.
+fn wal_position(node: &Node) -> Option<u64> {
+    let ask =
+        |monitor: &Monitor| monitor.value("SELECT (pg_current_wal_insert_lsn() - '0/0')::text");
+    Monitor::briefly_apart(node, ask).ok()?.parse().ok()
+}
+
+/// Each process's CPU time and I/O. Both include those of its children that have ended.
+struct Counters(HashMap<Process, (Duration, Option<[u64; 3]>)>);
+
+impl Counters {
+    fn read(nodes: &[Node]) -> Self {
+        let processes = || Vec::from_iter(nodes.iter().flat_map(Node::processes));
+        let read = |process: &Process| {
+            let cpu = process.cpu_time()? + TICK * process.reaped_ticks() as u32;
+            (Role::of(*process) != Role::Monitor).then(|| (*process, (cpu, process.io())))
+        };
+        let mut tries = 1..5;
+        loop {
+            let listed = processes();
+            let counters = Self(listed.iter().filter_map(read).collect());
+            // One that ended meanwhile may have been counted twice, or not at all.
+            if listed == processes() || tries.next().is_none() {
+                return counters;
+            }
+        }
+    }
+
+    fn cpu(&self) -> Duration {
+        self.0.values().map(|(cpu, _)| *cpu).sum()
+    }
+
+    fn io(&self) -> Option<[u64; 3]> {
+        let mut all = self.0.values().map(|(_, io)| *io);
+        all.try_fold([0; 3], |sum, io| io.map(|io| std::array::from_fn(|at| sum[at] + io[at])))
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 const SAMPLE: &str = "SELECT coalesce(wait_event_type || ':' || wait_event, 'CPU'), backend_type FROM pg_stat_activity
                       WHERE state = 'active' AND pid <> pg_backend_pid() AND backend_type IN ('client backend', 'parallel worker')";
 
+#[derive(Default)]
 pub struct Sampled {
     /// Each wait event's share of the samples.
     pub waits: BTreeMap<String, f64>,

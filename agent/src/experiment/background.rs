@@ -5,8 +5,9 @@ use super::job::Job;
 use crate::cluster::{Node, Role};
 use crate::os::fault::logged;
 use crate::os::launcher::{Child, error_line, excerpt};
+use crate::os::seed::Seed;
 use anyhow::{Context, Result, ensure};
-use patchbench_driver::Sessions;
+use patchbench_driver::{Load, Sessions};
 use std::time::{Duration, Instant};
 
 /// Dropping it ends the sessions.
@@ -17,12 +18,20 @@ pub struct Background {
 }
 
 impl Background {
-    /// Returns once all sessions have connected and `after_open` has run.
-    pub fn open(environment: &Environment, job: &Job, node: &mut Node) -> Result<Self> {
+    /// Returns once all sessions have connected and `after_open` has run. Each reset gets other
+    /// random numbers, since what the earlier sessions inserted may still be there.
+    pub fn open(
+        environment: &Environment,
+        job: &Job,
+        node: &mut Node,
+        resets: usize,
+    ) -> Result<Self> {
         let (mut background, measure) = (Self::default(), &environment.plan.measure);
-        for load in &job.holders {
+        let seed = Seed(measure.seed).of("background").of(resets);
+        for (index, load) in job.holders.iter().enumerate() {
+            let load = Load { seed: seed.of("holders").of(index).0, ..load.clone() };
             let mut sessions =
-                Sessions::open(load, &node.target()).context("background sessions")?;
+                Sessions::open(&load, &node.target()).context("background sessions")?;
             sessions.run_once().context("background sessions")?;
             background.holders.push(sessions);
         }
@@ -37,7 +46,7 @@ impl Background {
             let until_dropped = [
                 format!("--time={}", i32::MAX),
                 format!("--client={}", group.sessions),
-                format!("--random-seed={}", measure.seed),
+                format!("--random-seed={}", seed.of(background.repeaters.len()).0),
             ];
             let pgbench = environment.scripts.pgbench(node, job, [(&group.script, 1)]);
             background.repeaters.push(pgbench.args(until_dropped).spawn()?);

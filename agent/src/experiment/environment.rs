@@ -64,7 +64,7 @@ impl<'a> Environment<'a> {
             engine: &self.engines[variant],
             clients: &self.engines
                 [if self.client_patches.uses_own_clients(job) { variant } else { 0 }],
-            settings: job.settings(&self.plan.variants[0], &self.plan.variants[variant]),
+            settings: super::settings::of(job, &self.plan.variants, variant),
             env: &self.plan.variants[variant].env,
             cpus: &self.plan.measure.server_cpus,
             database: DEFAULT_DATABASE.into(),

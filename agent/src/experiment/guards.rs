@@ -1,14 +1,15 @@
 //! What can spoil a trial without failing it.
 
 use super::action::Tally;
+use super::instance::{Instance, InstancePlan};
 use super::job::Job;
 use super::method::Method;
-use crate::cluster::{Node, Role};
-use crate::os::host;
+use crate::evidence::watch::Watched;
 use crate::os::load::LoadMeter;
-use crate::os::process::Process;
+use crate::os::{host, page_cache};
+use patchbench_model::workload::Timed;
 use patchbench_model::{Finding, FindingKind, Measure, Mode};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub type Seen = (FindingKind, String);
 
@@ -16,6 +17,8 @@ pub type Seen = (FindingKind, String);
 const SATURATED: f64 = 0.9;
 /// The share of a core that a node's helpers may use without slowing another variant's turns.
 const IDLE: f64 = 0.03;
+/// A node that has just started keeps a few pages of its files in use.
+const MOST_STILL_CACHED: f64 = 0.05;
 
 pub fn of_host(meter: &LoadMeter) -> Option<Finding> {
     let (cores, seconds) = (meter.foreign_cores()?, meter.elapsed().as_secs());
@@ -54,52 +57,37 @@ pub fn of_clients(tally: &Tally) -> impl Iterator<Item = Seen> {
     saturated.into_iter().chain(failed)
 }
 
-/// Compares a node before and after the timed part, and asks it nothing in between.
-pub struct Watch {
-    since: Instant,
-    log_length: u64,
-    was_in_checkpoint: bool,
-    services: Vec<(Process, Duration)>,
-}
-
-impl Watch {
-    pub fn begin(node: &Node) -> Self {
-        let log = node.log_from(0);
-        let services =
-            node.processes().into_iter().filter(|process| Role::of(*process) == Role::Service);
-        Self {
-            log_length: node.log_length(),
-            was_in_checkpoint: log.rfind("checkpoint starting") > log.rfind("checkpoint complete"),
-            services: services.filter_map(|process| Some((process, process.cpu_time()?))).collect(),
-            since: Instant::now(),
-        }
-    }
-
-    /// `neighbours` counts the other variants whose nodes ran beside it.
-    pub fn end(self, node: &Node, neighbours: usize) -> Vec<Seen> {
-        let worked: Duration = self
-            .services
-            .iter()
-            .filter_map(|(process, before)| process.cpu_time()?.checked_sub(*before))
-            .sum();
-        let share = worked.as_secs_f64() / self.since.elapsed().as_secs_f64();
-        let log = node.log_from(self.log_length);
-        let mut seen = Vec::new();
-        if self.was_in_checkpoint || log.contains("checkpoint starting") {
-            seen.push((FindingKind::CheckpointInTrial, "the server logged a checkpoint".into()));
-        }
-        if log.contains(":  automatic ")
-            || node.processes().into_iter().any(|process| Role::of(process) == Role::Autovacuum)
-        {
-            seen.push((FindingKind::AutovacuumInTrial, "an autovacuum worker ran".into()));
-        }
-        // A few milliseconds are one wake-up, however short the trial.
-        if neighbours > 0 && share > IDLE && worked > Duration::from_millis(10) {
-            seen.push((
-                FindingKind::IdleServerWorked,
-                format!("its background processes used {:.0}% of a core", 100.0 * share),
-            ));
-        }
-        seen
-    }
+/// `neighbours` counts the other variants whose nodes ran beside it.
+pub fn of_instance(instance: &Instance, neighbours: usize) -> impl Iterator<Item = Seen> {
+    let (InstancePlan { job, steps, dataset, .. }, readings) = (&instance.plan, &instance.readings);
+    let Watched { saw_checkpoint, saw_autovacuum, helpers_worked, elapsed } = readings.watched;
+    // A base backup, say, asks for its own.
+    let checkpoint = (saw_checkpoint && !matches!(job.work.timed, Timed::Command(_)))
+        .then(|| (FindingKind::CheckpointInTrial, "the server logged a checkpoint".into()));
+    let autovacuum = (saw_autovacuum && job.work.timed != Timed::AutovacuumPass)
+        .then(|| (FindingKind::AutovacuumInTrial, "an autovacuum worker ran".into()));
+    // Otherwise the meters ran only during its own executions, or its helpers are what is timed.
+    let took_turns = neighbours > 0
+        && job.client.load().is_some()
+        && !steps.restores_each_execution
+        && job.options.wait_for.is_none();
+    let share = helpers_worked.div_duration_f64(elapsed);
+    // A few milliseconds are one wake-up, however short the trial. A postmaster that forks is not idle.
+    let worked = took_turns
+        && share > IDLE
+        && helpers_worked > Duration::from_millis(10)
+        && !job.options.connect;
+    let worked = worked.then(|| {
+        (
+            FindingKind::IdleServerWorked,
+            format!("its background processes used {:.0}% of a core", 100.0 * share),
+        )
+    });
+    let cached = (readings.still_cached > MOST_STILL_CACHED).then(|| {
+        let (percent, storage) =
+            (100.0 * readings.still_cached, page_cache::storage(dataset.folder()));
+        let storage = storage.map(|storage| format!(" of {storage}")).unwrap_or_default();
+        (FindingKind::NotCold, format!("{percent:.0}% of the data stayed in the cache{storage}"))
+    });
+    [checkpoint, autovacuum, worked, cached].into_iter().flatten()
 }

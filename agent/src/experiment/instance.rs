@@ -1,38 +1,153 @@
-//! One variant's freshly started node for one cell, with the cell's background sessions.
+//! One variant's freshly started nodes for one cell, with the background sessions and the meters.
 
 use super::background::Background;
 use super::environment::Environment;
 use super::job::Job;
+use super::nodes;
+use super::replication::Follower;
+use super::steps::{Steps, warm};
 use crate::cluster::dataset::Dataset;
-use crate::cluster::{Config, Node};
-use crate::os::fault;
-use anyhow::{Result, ensure};
+use crate::cluster::monitor::Monitor;
+use crate::cluster::{Config, Node, Role};
+use crate::evidence::statistics::Statistics;
+use crate::evidence::usage::{Extras, Meter, Usage};
+use crate::evidence::watch::{Watch, Watched};
+use crate::os::{fault, page_cache};
+use anyhow::{Context, Result, ensure};
 use patchbench_model::Failure;
+use patchbench_model::metrics::INSTRUCTIONS;
+use patchbench_model::options::CacheState;
+use patchbench_model::spec::Role as NodeRole;
+use std::collections::BTreeSet;
+
+/// All that it takes to start an instance, and to start it again.
+#[derive(Clone)]
+pub struct InstancePlan<'a> {
+    pub environment: &'a Environment<'a>,
+    /// The cell as this variant runs it.
+    pub job: &'a Job<'a>,
+    pub dataset: &'a Dataset<'a>,
+    pub config: Config<'a>,
+    pub steps: &'a Steps,
+    /// Backends run on this CPU, with their client.
+    pub shared_cpu: Option<usize>,
+    /// It is called where each stretch of timed work begins and ends.
+    pub at_edge: Option<&'a (dyn Fn(Edge) -> Result<()> + Sync)>,
+}
+
+impl<'a> InstancePlan<'a> {
+    pub fn new(
+        environment: &'a Environment<'a>,
+        job: &'a Job<'a>,
+        (variant, dataset): (usize, &'a Dataset<'a>),
+        steps: &'a Steps,
+    ) -> Self {
+        let config =
+            Config { database: dataset.database().into(), ..environment.config(job, variant) };
+        Self {
+            environment,
+            job: job.of(variant),
+            dataset,
+            config,
+            steps,
+            shared_cpu: None,
+            at_edge: None,
+        }
+    }
+}
+
+/// Whether the backends that do the timed work outlast it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backends {
+    Lasting,
+    Passing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edge {
+    Begin,
+    End,
+}
+
+/// What was seen of the timed work so far.
+#[derive(Default)]
+pub struct Readings {
+    pub usage: Option<Usage>,
+    pub watched: Watched,
+    /// The largest share of the data that was still cached after it was evicted.
+    pub still_cached: f64,
+    /// The programs and modules that ran, if they were traced.
+    pub programs: Option<BTreeSet<String>>,
+}
 
 /// It remembers its first error, after which it does nothing more.
 pub struct Instance<'a> {
-    environment: &'a Environment<'a>,
-    job: &'a Job<'a>,
+    pub plan: InstancePlan<'a>,
+    pub readings: Readings,
+    /// These run from the start of timed work until the next untimed step.
+    meters: Option<(Meter, Option<Watch>)>,
     background: Background,
-    pub node: Node<'a>,
+    /// The primary is the first. There are none while the data rests.
+    nodes: Vec<Node<'a>>,
+    starts: usize,
+    resets: usize,
     /// Clients have run since the last reset.
     is_used: bool,
     error: Option<anyhow::Error>,
 }
 
 impl<'a> Instance<'a> {
-    pub fn start(
-        environment: &'a Environment<'a>,
-        job: &'a Job<'a>,
-        dataset: &Dataset,
-        config: Config<'a>,
-    ) -> Result<Self, Failure> {
-        let node =
-            dataset.start(environment.workspace, config).map_err(|error| fault::failure(&error))?;
-        let background = Background::default();
-        let mut instance = Self { environment, job, background, node, is_used: false, error: None };
-        instance.attempt(Self::open_background);
+    pub fn start(plan: InstancePlan<'a>) -> Result<Self, Failure> {
+        let mut instance = Self {
+            plan,
+            readings: Readings::default(),
+            meters: None,
+            background: Background::default(),
+            nodes: Vec::new(),
+            starts: 0,
+            resets: 0,
+            is_used: false,
+            error: None,
+        };
+        instance.restore();
         instance.failure().map_or(Ok(instance), Err)
+    }
+
+    pub fn nodes(&self) -> &[Node<'a>] {
+        &self.nodes
+    }
+
+    pub fn primary(&self) -> Result<&Node<'a>> {
+        self.nodes.first().context("no node is running")
+    }
+
+    /// The node that the clients use.
+    pub fn node(&self) -> Result<&Node<'a>> {
+        self.named(self.plan.job.options.clients_on.as_ref())
+    }
+
+    fn named(&self, name: Option<&String>) -> Result<&Node<'a>> {
+        let further = self.plan.job.options.nodes.iter().position(|node| Some(&node.name) == name);
+        self.nodes.get(further.map_or(0, |index| index + 1)).context("no node is running")
+    }
+
+    /// The node whose catching up is timed, once it has nothing left to apply.
+    pub fn awaited_follower(&self) -> Result<Option<Follower>> {
+        let Some(name) = &self.plan.job.options.wait_for else { return Ok(None) };
+        let follower = self.follower(name)?;
+        follower.catch_up()?;
+        Ok(Some(follower))
+    }
+
+    fn follower(&self, name: &String) -> Result<Follower> {
+        let options = self.plan.job.options.nodes.iter().find(|node| node.name == *name);
+        let options = options.with_context(|| format!("there is no node {name}"))?;
+        Follower::connect(self.plan.environment, self.primary()?, self.named(Some(name))?, options)
+    }
+
+    /// It changes whenever sessions have to connect again.
+    pub fn starts(&self) -> usize {
+        self.starts
     }
 
     /// Does `work` unless the instance has failed, and remembers if it fails now.
@@ -40,13 +155,20 @@ impl<'a> Instance<'a> {
         if self.error.is_some() {
             return None;
         }
-        work(self).map_err(|error| self.error = Some(error)).ok()
+        let outcome = work(self).map_err(|error| self.error.get_or_insert(error)).ok();
+        // The work may have gone on past a step that failed.
+        outcome.filter(|_| self.error.is_none())
     }
 
     /// Like [`Self::attempt`], for work that a reset has to undo.
     pub fn exercise<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
         self.is_used = true;
         self.attempt(work)
+    }
+
+    /// Is `None` once it has failed, so that `?` ends a sequence of steps.
+    pub fn alive(&self) -> Option<()> {
+        self.error.is_none().then_some(())
     }
 
     pub fn has_failed(&self) -> bool {
@@ -56,34 +178,188 @@ impl<'a> Instance<'a> {
     /// Why nothing measured on it counts, if anything went wrong with it or its background sessions.
     pub fn failure(&mut self) -> Option<Failure> {
         self.attempt(Self::check_alive);
-        let mut failure = self.node.explain(self.error.as_ref()?);
-        if failure.cause.contains("relation \"pgbench_") && self.job.work.scale.is_none() {
+        let error = self.error.as_ref()?;
+        let exited = self.nodes.iter_mut().position(Node::has_exited).unwrap_or(0);
+        let mut failure = self
+            .nodes
+            .get_mut(exited)
+            .map_or_else(|| fault::failure(error), |node| node.explain(error));
+        if failure.cause.contains("relation \"pgbench_") && self.plan.job.work.scale.is_none() {
             failure.cause += "; to load pgbench's tables, give the workload init = { scale = 1 }";
         }
         Some(failure)
     }
 
+    /// What `work` gives, unless anything went wrong with the instance.
+    pub fn with<T>(
+        plan: InstancePlan<'a>,
+        work: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Result<T, Failure> {
+        let mut instance = Self::start(plan)?;
+        let outcome = work(&mut instance);
+        let nothing = || Failure { cause: "no transaction ran".into(), log: String::new() };
+        instance.failure().map_or_else(|| outcome.ok_or_else(nothing), Err)
+    }
+
+    /// Undoes what the clients did, as far as the workload asks for that.
     pub fn reset(&mut self) {
-        let (environment, job) = (self.environment, self.job);
-        if std::mem::take(&mut self.is_used) && !job.work.reset.is_empty() {
+        let InstancePlan { environment, job, steps, .. } = self.plan;
+        if self.is_used && steps.restores_each_execution {
+            self.restore();
+        } else if std::mem::take(&mut self.is_used) && !job.work.reset.is_empty() {
+            self.end_timing();
             self.attempt(|instance| {
                 instance.check_alive()?;
                 // They may hold locks that the reset needs.
                 instance.background = Background::default();
                 let timeout = environment.plan.measure.timeout.0;
-                environment.scripts.run(&instance.node, job, &job.work.reset, timeout)?;
+                environment.scripts.run(instance.primary()?, job, &job.work.reset, timeout)?;
+                instance.resets += 1;
+                instance.await_followers()?;
                 instance.open_background()
             });
         }
     }
 
+    /// Goes back to the data that the setup left, on new nodes unless the action needs them stopped.
+    pub fn restore(&mut self) {
+        self.stop();
+        self.is_used = false;
+        self.attempt(|instance| match instance.plan.job.starts_stopped() {
+            true => instance.plan.dataset.restore(instance.plan.environment.workspace),
+            false => instance.start_nodes(),
+        });
+    }
+
+    /// Ends the nodes at once. Only a restore can follow.
+    pub fn stop(&mut self) {
+        self.end_timing();
+        self.attempt(Self::check_alive);
+        // A failed instance keeps its nodes, whose logs explain the failure.
+        if !self.has_failed() {
+            if let Some(primary) = self.nodes.first().filter(|_| self.plan.config.traces_modules) {
+                self.note_programs(primary.loaded_modules());
+            }
+            self.background = Background::default();
+            self.nodes.clear();
+        }
+    }
+
+    pub fn note_programs(&mut self, traced: Option<BTreeSet<String>>) {
+        if let Some(traced) = traced {
+            self.readings.programs.get_or_insert_default().extend(traced);
+        }
+    }
+
+    /// Takes over a primary that the action started itself.
+    pub fn adopt(&mut self, primary: Node<'a>) {
+        self.nodes = vec![primary];
+    }
+
+    pub fn start_nodes(&mut self) -> Result<()> {
+        let InstancePlan { environment, job, dataset, .. } = self.plan;
+        self.starts += 1;
+        self.nodes = vec![dataset.start(environment.workspace, self.plan.config.clone())?];
+        self.nodes.extend(nodes::start_all(environment, job, &self.nodes[0])?);
+        self.warm()?;
+        self.open_background()?;
+        self.plan.shared_cpu.map_or(Ok(()), |cpu| self.node()?.pin_new_backends(cpu))
+    }
+
+    fn warm(&self) -> Result<()> {
+        let InstancePlan { job, steps, .. } = self.plan;
+        if !steps.prewarms && steps.touched_tables.is_empty() {
+            return Ok(());
+        }
+        let monitors =
+            self.nodes.iter().map(Monitor::beside_clients).collect::<Result<Vec<_>>>()?;
+        if !steps.touched_tables.is_empty() {
+            warm::touch(&monitors[0], &steps.touched_tables)?;
+        }
+        if steps.prewarms {
+            let is_writable = |index: &usize| {
+                *index == 0 || job.options.nodes[index - 1].role != NodeRole::Standby
+            };
+            let writable = || (0..monitors.len()).filter(is_writable).map(|index| &monitors[index]);
+            writable().try_for_each(warm::create_prewarm)?;
+            self.await_followers()?;
+            monitors.iter().try_for_each(warm::prewarm)?;
+            writable().try_for_each(warm::drop_prewarm)?;
+        }
+        drop(monitors);
+        self.nodes.iter().for_each(|node| node.await_at_most(0, &[Role::Client]));
+        self.await_followers()
+    }
+
+    /// What the clients' node has counted so far. The action must have closed its sessions.
+    pub fn statistics(&self) -> Result<Statistics> {
+        let (node, job) = (self.node()?, self.plan.job);
+        let held =
+            job.holders.iter().filter(|_| job.options.clients_on.is_none()).map(|it| it.clients);
+        node.await_at_most(held.sum(), &[Role::Client, Role::Holder]);
+        Statistics::read(&Monitor::beside_clients(node)?)
+    }
+
+    fn await_followers(&self) -> Result<()> {
+        let mut followers =
+            self.plan.job.options.nodes.iter().filter(|node| node.role != NodeRole::Plain);
+        followers.try_for_each(|node| self.follower(&node.name)?.catch_up().map(drop))
+    }
+
+    /// Comes right before timed work. Meters that already run go on, so a quick statement pays for them once.
+    pub fn begin_timing(&mut self, backends: Backends) {
+        self.attempt(|instance| {
+            if instance.meters.is_some() {
+                return Ok(());
+            }
+            if instance.plan.steps.cache == CacheState::Cold {
+                let cached = page_cache::evict(instance.plan.dataset.folder())?;
+                instance.readings.still_cached = cached.max(instance.readings.still_cached);
+            }
+            let meter = Meter::start(
+                &instance.nodes,
+                Extras {
+                    passing_backends: backends == Backends::Passing,
+                    instructions: instance.plan.job.is_primary(INSTRUCTIONS),
+                },
+            );
+            instance.meters = Some((meter, instance.nodes.first().map(Watch::begin)));
+            instance.plan.at_edge.map_or(Ok(()), |tell| tell(Edge::Begin))
+        });
+    }
+
+    pub fn end_timing(&mut self) {
+        self.end_timing_with(|usage| usage);
+    }
+
+    /// Drops what the meters have read, since that was a warm-up.
+    pub fn forget_timing(&mut self) {
+        self.readings = Readings { programs: self.readings.programs.take(), ..Readings::default() };
+    }
+
+    /// `amend` adds what the action knows and the meters cannot see.
+    pub fn end_timing_with(&mut self, amend: impl FnOnce(Usage) -> Usage) {
+        let Some((meter, watch)) = self.meters.take() else { return };
+        self.attempt(|instance| {
+            instance.plan.at_edge.map_or(Ok(()), |tell| tell(Edge::End))?;
+            let Readings { usage, watched, .. } = &mut instance.readings;
+            if let Some((watch, primary)) = watch.zip(instance.nodes.first()) {
+                watch.end(primary, watched);
+            }
+            let new = amend(meter.finish(&instance.nodes));
+            *usage = Some(usage.map_or(new, |earlier| earlier.plus(new)));
+            Ok(())
+        });
+    }
+
     fn open_background(&mut self) -> Result<()> {
-        self.background = Background::open(self.environment, self.job, &mut self.node)?;
+        let InstancePlan { environment, job, .. } = self.plan;
+        self.background = Background::open(environment, job, &mut self.nodes[0], self.resets)?;
         Ok(())
     }
 
     fn check_alive(&mut self) -> Result<()> {
-        ensure!(!self.node.has_exited(), "the server exited");
-        self.background.check_alive(self.environment, self.job)
+        ensure!(!self.nodes.iter_mut().any(Node::has_exited), "the server exited");
+        self.background.check_alive(self.plan.environment, self.plan.job)
     }
 }

@@ -6,11 +6,15 @@ use crate::os::fault::bad_input;
 use crate::os::host;
 use anyhow::Result;
 use patchbench_driver::{Load, Script, ScriptError};
-use patchbench_model::options::CellOptions;
+use patchbench_model::options::{CellOptions, Restore};
+use patchbench_model::spec::Role;
+use patchbench_model::value::Axes;
 use patchbench_model::workload::{CellWork, Timed};
-use patchbench_model::{Measure, Plan, Protocol, Variant, Workload};
+use patchbench_model::{Measure, Mode, Plan, Protocol, Workload};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+/// It describes the cell as the base runs it. [`Job::of`] gives any variant's.
 pub struct Job<'a> {
     /// Its index among the design's cells.
     pub cell: usize,
@@ -22,9 +26,14 @@ pub struct Job<'a> {
     pub client: Client,
     /// The background sessions that stay open.
     pub holders: Vec<Load>,
-    /// Cells with the same key start from the same data.
+    /// Cells with the same key start from the same data, on every variant.
     pub data_key: String,
-    max_connections: usize,
+    /// Its data is what the base's setup would load.
+    pub loads_as_base: bool,
+    /// It is alike for all cells of a workload, since it sizes shared memory and each snapshot.
+    pub max_connections: usize,
+    /// The jobs of the variants whose variables change the cell.
+    own: BTreeMap<usize, Job<'a>>,
 }
 
 /// The program that can run a cell's timed scripts.
@@ -33,19 +42,21 @@ pub enum Client {
     Driver(Load),
     /// Only pgbench can.
     Pgbench { reason: String },
+    /// What is timed is no script.
+    Absent,
 }
 
 impl Client {
     pub fn load(&self) -> Option<&Load> {
         match self {
             Self::Driver(load) => Some(load),
-            Self::Pgbench { .. } => None,
+            Self::Pgbench { .. } | Self::Absent => None,
         }
     }
 
     pub fn why_only_pgbench(&self) -> Option<&String> {
         match self {
-            Self::Driver(_) => None,
+            Self::Driver(_) | Self::Absent => None,
             Self::Pgbench { reason } => Some(reason),
         }
     }
@@ -55,57 +66,78 @@ impl Client {
 pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
     let mut jobs = Vec::new();
     for (workload_index, workload) in plan.workloads.iter().enumerate() {
-        let works = workload
-            .cells()
-            .iter()
-            .map(|axes| workload.work(axes))
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(bad_input)?;
-        // Alike for all cells, since it sizes shared memory and each snapshot.
-        let max_connections = works.iter().map(CellWork::connections).max().unwrap_or(0) + 20;
-        let mut scripts = Scripts { workload, parsed: BTreeMap::new() };
-        for (work, axes) in works.into_iter().zip(workload.cells()) {
-            let options = workload.options(&axes).map_err(bad_input)?;
-            if work.timed.weighted().is_empty() {
-                return Err(bad_input("this agent times only scripts, statements and queries"));
-            }
-            let cores = host::cores_among(&plan.measure.client_cpus);
-            let threads = work.threads.unwrap_or(cores).min(work.clients);
-            let load = |scripts, clients, threads, protocol| {
-                load(&plan.measure, &work, cancel, scripts, clients, threads, protocol)
-            };
-            let client = match scripts.timed(&work)? {
-                Ok(scripts) => Client::Driver(load(scripts, work.clients, threads, work.protocol)),
-                Err(reason) => Client::Pgbench { reason },
-            };
-            let mut holders = Vec::new();
-            for group in &work.background {
-                let script = scripts.get(&group.script)?;
-                if group.holds && group.sessions > 0 {
-                    holders.push(load(
-                        vec![(script.map_err(bad_input)?, 1)],
-                        group.sessions,
-                        1,
-                        Protocol::Simple,
-                    ));
+        let versions = Vec::from_iter(plan.variants.iter().map(|it| workload.for_variant(it)));
+        let scripts = Scripts { workload, parsed: BTreeMap::new() };
+        let mut maker = Maker { measure: &plan.measure, cancel, workload_index, scripts };
+        let first = jobs.len();
+        for axes in workload.cells() {
+            let mut job = maker.job(jobs.len(), &versions[0], &axes)?;
+            for (variant, version) in versions.iter().enumerate() {
+                if version.spec.variables != versions[0].spec.variables {
+                    job.add_own(variant, maker.job(jobs.len(), version, &axes)?)?;
                 }
             }
-            let data_key = data_key(workload, &work, &options)?;
-            jobs.push(Job {
-                cell: jobs.len(),
-                workload,
-                workload_index,
-                threads,
-                client,
-                holders,
-                data_key,
-                max_connections,
-                work,
-                options,
-            });
+            jobs.push(job);
         }
+        let connections =
+            jobs[first..].iter().flat_map(Job::versions).map(|it| it.work.connections());
+        let max_connections = connections.max().unwrap_or(0) + 20;
+        jobs[first..].iter_mut().for_each(|job| job.max_connections = max_connections);
     }
     Ok(jobs)
+}
+
+/// Makes the jobs of one workload.
+struct Maker<'a, 'c> {
+    measure: &'a Measure,
+    cancel: &'c Cancel,
+    workload_index: usize,
+    scripts: Scripts<'a>,
+}
+
+impl<'a> Maker<'a, '_> {
+    /// `version` is the workload with one variant's variables.
+    fn job(&mut self, cell: usize, version: &Workload, axes: &Axes) -> Result<Job<'a>> {
+        let work = version.work(axes).map_err(bad_input)?;
+        let options = version.options(axes).map_err(bad_input)?;
+        if options.restore == Restore::Execution && matches!(work.timed, Timed::Scripts(_)) {
+            return Err(bad_input(
+                "a `script` cannot be restored for each execution; make it a `statement`",
+            ));
+        }
+        let cores = host::cores_among(&self.measure.client_cpus);
+        let threads = work.threads.unwrap_or(cores).min(work.clients);
+        let load = |scripts, clients, threads, protocol| {
+            load(self.measure, &work, self.cancel, scripts, clients, threads, protocol)
+        };
+        let client = match self.scripts.timed(&work)? {
+            Ok(scripts) if scripts.is_empty() => Client::Absent,
+            Ok(scripts) => Client::Driver(load(scripts, work.clients, threads, work.protocol)),
+            Err(reason) => Client::Pgbench { reason },
+        };
+        let mut holders = Vec::new();
+        for group in &work.background {
+            let script = self.scripts.get(&group.script)?;
+            if group.holds && group.sessions > 0 {
+                let scripts = vec![(script.map_err(bad_input)?, 1)];
+                holders.push(load(scripts, group.sessions, 1, Protocol::Simple));
+            }
+        }
+        Ok(Job {
+            cell,
+            workload: self.scripts.workload,
+            workload_index: self.workload_index,
+            data_key: data_key(version, &work, &options)?,
+            loads_as_base: true,
+            max_connections: 0,
+            own: BTreeMap::new(),
+            threads,
+            client,
+            holders,
+            work,
+            options,
+        })
+    }
 }
 
 fn load(
@@ -164,24 +196,61 @@ impl Scripts<'_> {
     }
 }
 
-impl Job<'_> {
-    /// A workload's settings override the base's, and a variant's own override both.
-    pub fn settings(&self, base: &Variant, variant: &Variant) -> BTreeMap<String, String> {
-        let written = |(name, value): (&String, &patchbench_model::Value)| {
-            (name.to_lowercase(), value.to_string())
+impl<'a> Job<'a> {
+    /// The cell as this variant runs it.
+    pub fn of(&self, variant: usize) -> &Self {
+        self.own.get(&variant).unwrap_or(self)
+    }
+
+    pub fn differs_for(&self, variant: usize) -> bool {
+        self.own.contains_key(&variant)
+    }
+
+    fn versions(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.own.values())
+    }
+
+    fn add_own(&mut self, variant: usize, mut own: Self) -> Result<()> {
+        let manner = |job: &Self| {
+            let CellOptions { restore, cache, connect, rate, latency_limit, .. } = job.options;
+            (job.work.clients, restore, cache, connect, rate, latency_limit)
         };
-        let own =
-            variant.settings.iter().filter(|(name, value)| base.settings.get(*name) != Some(value));
-        let connections = (self.max_connections > 100)
-            .then(|| ("max_connections".to_owned(), self.max_connections.to_string()));
-        let workload =
-            self.work.settings.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
-        connections
-            .into_iter()
-            .chain(base.settings.iter().map(written))
-            .chain(workload)
-            .chain(own.map(written))
-            .collect()
+        if manner(self) != manner(&own) {
+            return Err(bad_input(format!(
+                "a variant's variables change how {} is measured, and not only what it runs; use an axis for that",
+                self.workload.name
+            )));
+        }
+        // The first line is the base's own key.
+        own.loads_as_base = self.data_key.lines().next() == Some(&own.data_key);
+        if !own.loads_as_base {
+            self.data_key += &format!("\n{variant} {}", own.data_key);
+        }
+        // All variants must have the same client, or that would be compared too.
+        if let Some(reason) = own.client.why_only_pgbench() {
+            self.client = Client::Pgbench { reason: reason.clone() };
+        }
+        self.own.insert(variant, own);
+        Ok(())
+    }
+
+    /// The action starts from data on which no node runs.
+    pub fn starts_stopped(&self) -> bool {
+        self.options.stopped || matches!(self.work.timed, Timed::Recovery(_))
+    }
+
+    pub fn warm_up(&self, mode: Mode) -> Duration {
+        let default = Duration::from_millis(if mode == Mode::Paired { 20 } else { 100 });
+        self.workload.spec.warmup.map_or(default, |span| span.0)
+    }
+
+    pub fn has_followers(&self) -> bool {
+        self.options.nodes.iter().any(|node| node.role != Role::Plain)
+    }
+
+    pub fn is_primary(&self, metric: &str) -> bool {
+        self.workload.spec.primary.iter().any(|name| name == metric)
+            && !self.workload.has_own_metric(metric)
     }
 
     pub fn has_busy_background(&self) -> bool {
@@ -189,11 +258,25 @@ impl Job<'_> {
     }
 
     pub fn any_script(&self, holds: fn(&Script) -> bool) -> bool {
-        self.client
-            .load()
-            .into_iter()
+        self.versions()
+            .filter_map(|job| job.client.load())
             .flat_map(|load| &load.scripts)
             .any(|(script, _)| holds(script))
+    }
+
+    /// Whether a client that starts anew would repeat what a counter gave before.
+    pub fn counts_in_variables(&self) -> bool {
+        self.versions().any(|job| match job.client.load() {
+            Some(load) => load.carries_variables(),
+            // A script that the driver cannot read can only count in a variable that it was given.
+            None => job.work.timed.weighted().into_iter().any(|(name, _)| {
+                let text = job.workload.files.get(name).map(|file| file.text()).unwrap_or_default();
+                let mut set = text.lines().filter_map(|line| {
+                    line.trim_start().strip_prefix("\\set")?.split_whitespace().next()
+                });
+                set.any(|variable| job.work.variables.contains_key(variable))
+            }),
+        })
     }
 
     pub fn repeats_scripts(&self) -> bool {

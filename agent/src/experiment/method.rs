@@ -1,7 +1,7 @@
 //! How a cell is measured: its mode, and whether its client is pinned.
 
 use super::job::Job;
-use crate::evidence::usage::Pressure;
+use super::steps::Steps;
 use crate::os::capacity::{self, MB};
 use crate::os::launcher::Launcher;
 use patchbench_model::{Finding, FindingKind, Measure, Mode, RunResult};
@@ -14,6 +14,18 @@ const MOST_WAITING_FOR_FLUSHES: f64 = 0.05;
 /// turns as it does between pgbench runs, and ramps and drains only cost time.
 const LONGEST_LATENCY_SECONDS: f64 = 0.025;
 
+/// How hard a cell leans on the disk and the cores.
+#[derive(Clone, Copy, Default)]
+pub struct Pressure {
+    pub wal_per_second: f64,
+    /// Some hosts do not show them.
+    pub disk_reads_per_second: Option<f64>,
+    pub waiting_for_flushes: f64,
+    /// It keeps more than one core busy, or may.
+    pub is_parallel: bool,
+    pub transactions_per_second: f64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Method {
     pub mode: Mode,
@@ -22,8 +34,6 @@ pub struct Method {
 }
 
 impl Method {
-    pub const PROBE: Self = Self { mode: Mode::Paired, shared_cpu: None };
-
     /// How a run that is resumed began to measure this cell.
     pub fn so_far(result: &RunResult, cell: usize) -> Option<Self> {
         let mode = result.trials.iter().find(|trial| trial.cell == cell)?.mode?;
@@ -32,9 +42,15 @@ impl Method {
     }
 
     /// `memory` is what all the cell's nodes need together.
-    pub fn choose(measure: &Measure, job: &Job, memory: u64, pressures: &[Pressure]) -> Self {
+    pub fn choose(
+        measure: &Measure,
+        job: &Job,
+        steps: &Steps,
+        memory: u64,
+        pressures: &[Pressure],
+    ) -> Self {
         Self {
-            mode: mode(measure.mode, job, memory, pressures),
+            mode: mode(measure.mode, job, steps, memory, pressures),
             shared_cpu: shared_cpu(measure, job, pressures),
         }
     }
@@ -55,15 +71,18 @@ fn shared_cpu(measure: &Measure, job: &Job, pressures: &[Pressure]) -> Option<us
         && job.client.load().is_some()
         && !job.any_script(|script| script.copies_from_client() || script.has_pipeline())
         && !job.has_busy_background()
+        && job.options.nodes.is_empty()
         && !pressures.iter().any(|pressure| pressure.is_parallel);
     let is_left_to_us = measure.client_cpus.is_empty() && measure.server_cpus.is_empty();
     // The first CPU tends to get the interrupts.
     crate::os::host::cpus().pop().filter(|_| is_serial && is_left_to_us)
 }
 
-fn mode(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
+fn mode(asked: Mode, job: &Job, steps: &Steps, memory: u64, pressures: &[Pressure]) -> Mode {
     let spills = |pressure: &Pressure| {
-        pressure.wal_per_second > MOST_WAL_PER_SECOND
+        // A follower that nobody waits for applies it whenever it can.
+        let trails = job.has_followers() && job.options.wait_for.is_none();
+        pressure.wal_per_second > if trails { 0.0 } else { MOST_WAL_PER_SECOND }
             || pressure.disk_reads_per_second.is_none_or(|reads| reads > MOST_DISK_READS_PER_SECOND)
             || pressure.waiting_for_flushes > MOST_WAITING_FOR_FLUSHES
     };
@@ -73,10 +92,11 @@ fn mode(asked: Mode, job: &Job, memory: u64, pressures: &[Pressure]) -> Mode {
     };
 
     match asked {
-        _ if job.client.load().is_none() => Mode::Isolated,
+        _ if job.client.why_only_pgbench().is_some() => Mode::Isolated,
         Mode::Auto
             if job.has_busy_background()
-                || pressures.iter().any(spills)
+                // A node that is stopped after each execution leaves nothing to spill.
+                || (!steps.restores_each_execution && pressures.iter().any(spills))
                 || pressures.iter().any(needs_long_turns)
                 || memory > capacity::available_memory() / 4 * 3 =>
         {

@@ -9,13 +9,18 @@ mod guards;
 mod instance;
 pub mod job;
 mod method;
+mod nodes;
 pub mod preflight;
 mod probe;
 mod programs;
 mod psql_errors;
 mod reach;
 mod real;
+mod replication;
 mod scripts;
+mod settings;
+mod steps;
+mod survey;
 mod trial;
 
 pub use client_patches::ClientPatches;

@@ -1,22 +1,25 @@
 //! The untimed first visit to a cell: answers, settings, evidence, and what the mode should be.
 
-use super::action;
+use super::action::{self, Action};
 use super::environment::Environment;
-use super::instance::Instance;
-use super::job::Job;
-use super::method::Method;
-use crate::cluster::Config;
+use super::instance::{Instance, InstancePlan};
+use super::job::{Client, Job};
+use super::method::Pressure;
+use super::steps::{Steps, warm};
 use crate::cluster::dataset::Dataset;
 use crate::cluster::monitor::Monitor;
 use crate::evidence::answers::Answers;
-use crate::evidence::usage::{Meter, Pressure};
+use crate::evidence::usage::Usage;
 use crate::evidence::waits::Sampled;
 use crate::evidence::{plans, profile, waits};
+use crate::os::page_cache;
 use crate::os::seed::Seed;
-use anyhow::{Context, Result};
+use anyhow::Result;
+use patchbench_model::metrics::Planning;
+use patchbench_model::options::CacheState;
 use patchbench_model::provenance::AppliedSettings;
 use patchbench_model::workload::Timed;
-use patchbench_model::{Evidence, Failure, Finding, FindingKind};
+use patchbench_model::{Evidence, Failure, Finding, FindingKind, Mode};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -37,15 +40,15 @@ pub struct Probed {
 pub fn run<'a>(
     environment: &'a Environment<'a>,
     job: &'a Job<'a>,
-    variants: &[(usize, &Dataset)],
+    steps: &'a Steps,
+    variants: &[(usize, &'a Dataset<'a>)],
 ) -> Result<BTreeMap<usize, Result<Probed, Failure>>> {
     let mut all = BTreeMap::new();
     let mut transactions = None;
     for (variant, dataset) in variants {
-        let config = Config { traces_modules: true, ..environment.config(job, *variant) };
-        let probed = on_instance(environment, job, dataset, config, |instance| {
-            probe(environment, job, *variant, instance, transactions)
-        });
+        let mut plan = InstancePlan::new(environment, job, (*variant, dataset), steps);
+        plan.config.traces_modules = true;
+        let probed = Instance::with(plan, |instance| probe(job, *variant, instance, transactions));
         environment.workspace.cancel().check()?;
         transactions =
             transactions.or(probed.as_ref().ok().map(|probed| probed.answers.transactions));
@@ -59,109 +62,78 @@ pub fn run<'a>(
         && base.evidence.variant == 0
         && !matches!(job.work.timed, Timed::Query(_))
     {
-        compare_answers(environment, job, dataset, &base.answers, others)?;
+        let plan = InstancePlan::new(environment, job, (0, dataset), steps);
+        compare_answers(&plan, &base.answers, others)?;
     }
     Ok(all)
 }
 
-fn on_instance<'a, T>(
-    environment: &'a Environment<'a>,
-    job: &'a Job<'a>,
-    dataset: &Dataset,
-    config: Config<'a>,
-    work: impl FnOnce(&mut Instance<'a>) -> Option<T>,
-) -> Result<T, Failure> {
-    let mut instance = Instance::start(environment, job, dataset, config)?;
-    let outcome = work(&mut instance);
-    instance.failure().map_or_else(
-        || outcome.ok_or(Failure { cause: "no transaction ran".into(), log: String::new() }),
-        Err,
-    )
-}
-
-fn answers<'a>(
+/// Connects the cell's action to one instance, and brings both to where a trial's timing would begin.
+pub fn rehearse<'a>(
     job: &Job,
+    mode: Mode,
     instance: &mut Instance<'a>,
-    transactions: Option<usize>,
-) -> Option<Answers> {
-    let Some(load) = job.client.load() else { return Some(Answers::default()) };
-    // A statement needs a reset before it can run again.
-    let transactions = if job.repeats_scripts() { transactions } else { Some(1) };
-    instance.exercise(|instance| Answers::collect(load, &instance.node.target(), transactions))
+) -> Option<Box<dyn Action<'a> + 'a>> {
+    let seed = Seed(instance.plan.environment.plan.measure.seed).of("probe");
+    instance.alive()?;
+    let instances = std::slice::from_mut(instance);
+    let mut action = action::connect(job, mode, instances, seed);
+    if instances[0].plan.steps.allow_warm_up() {
+        action.warm_up(instances, OBSERVATION / 5);
+    }
+    instances[0].reset();
+    instances[0].alive()?;
+    action.after_reset(instances);
+    Some(action)
 }
 
-fn probe<'a>(
-    environment: &'a Environment<'a>,
-    job: &'a Job<'a>,
+/// Runs a rehearsed action for long enough to see what it does.
+pub fn observe<'a>(action: &mut dyn Action<'a>, instance: &mut Instance<'a>) {
+    let InstancePlan { job, steps, .. } = instance.plan;
+    // The steps between a statement's executions would pass for its work.
+    let is_unbroken =
+        job.repeats_scripts() || (job.work.reset.is_empty() && !steps.restores_each_execution);
+    action.run(
+        std::slice::from_mut(instance),
+        if is_unbroken { OBSERVATION } else { Duration::ZERO },
+        Seed(0),
+    );
+}
+
+fn answers(job: &Job, instance: &mut Instance, transactions: Option<usize>) -> Option<Answers> {
+    let is_executed = job.client.load().is_some() && job.options.planning != Planning::Alone;
+    let Some(load) = instance.plan.job.client.load().filter(|_| is_executed) else {
+        return Some(Answers::default());
+    };
+    // A statement needs a reset before it can run again, and a script may need a new session.
+    let transactions =
+        if job.repeats_scripts() && !job.options.connect { transactions } else { Some(1) };
+    instance.exercise(|instance| Answers::collect(load, &instance.node()?.target(), transactions))
+}
+
+fn probe(
+    job: &Job,
     variant: usize,
-    instance: &mut Instance<'a>,
+    instance: &mut Instance,
     transactions: Option<usize>,
 ) -> Option<Probed> {
     let answers = answers(job, instance, transactions)?;
     instance.reset();
-    let mut seen = Vec::new();
-    let (settings, plans) = instance.attempt(|instance| {
-        let monitor = Monitor::beside_clients(&instance.node)?;
-        let (settings, problems) = monitor.settings(&environment.config(job, variant).settings)?;
-        seen.extend(
-            (!problems.is_empty())
-                .then(|| (FindingKind::SettingNotApplied, Some(job.cell), problems.join("; "))),
-        );
-        if monitor.value("SHOW debug_assertions")? == "on" {
-            seen.push((FindingKind::AssertionsEnabled, None, "debug_assertions is on".into()));
-        }
-        Ok((settings, plans::explain(&monitor, &answers)))
-    })?;
-
-    let instances = std::slice::from_mut(instance);
-    let seed = Seed(environment.plan.measure.seed);
-    let mut action = action::connect(environment, job, Method::PROBE, instances, seed);
-    action.warm_up(instances, OBSERVATION / 5);
-    instances[0].reset();
-    action.after_reset(instances, seed);
-    let (monitor, meter) = instances[0].attempt(|instance| {
-        let monitor = Monitor::apart(&instance.node)?;
-        let meter = Meter::start(&instance.node, &monitor)?;
-        Ok((monitor, meter))
-    })?;
-    let log_length = instances[0].node.log_length();
-    // Resets between a statement's executions would pass for its work.
-    let each = if job.repeats_scripts() || job.work.reset.is_empty() {
-        OBSERVATION
-    } else {
-        Duration::ZERO
-    };
-    let Sampled { waits, saw_parallel_worker } =
-        waits::during(&monitor, || action.run(instances, each, seed));
-    let transactions = action.tally(0)?.transactions;
-    let log_counts = environment.patterns.count(instances[0].node.log(), log_length);
-    let mut evidence = Evidence {
-        cell: job.cell,
-        variant,
-        transactions,
-        waits,
-        log_counts,
-        ..Evidence::default()
-    };
-    let pressure = instances[0].attempt(|instance| {
-        meter
-            .finish(&instance.node, &monitor, &mut evidence)
-            .context("cannot read the server's usage")
-    })?;
-
-    let is_planned_parallel =
-        plans.values().flat_map(|(_, plan)| plan).any(|line| line.contains("Workers Planned"));
-    let pressure = Pressure {
-        is_parallel: pressure.is_parallel || saw_parallel_worker || is_planned_parallel,
-        ..pressure
-    };
-
+    let mut probed = instance.attempt(|instance| inspect(variant, instance, answers))?;
+    if job.starts_stopped() || job.counts_in_variables() {
+        instance.restore();
+    }
+    let mut action = rehearse(job, Mode::Paired, instance)?;
+    watch(&mut *action, instance, &mut probed)?;
+    let environment = instance.plan.environment;
     if environment.plan.evidence.profile {
-        let processes = instances[0].node.processes();
+        instance.reset();
+        let processes = Vec::from_iter(instance.nodes().iter().flat_map(|node| node.processes()));
+        let instances = std::slice::from_mut(instance);
         let keep_busy = || {
             instances[0].reset();
-            action.after_reset(instances, seed);
-            action.run(instances, Duration::from_millis(500), seed);
+            action.after_reset(instances);
+            action.run(instances, Duration::from_millis(500), Seed(0));
         };
         match profile::record(
             environment.workspace,
@@ -169,45 +141,143 @@ fn probe<'a>(
             &processes,
             keep_busy,
         ) {
-            Ok(stacks) => evidence.profile = stacks,
+            Ok(stacks) => probed.evidence.profile = stacks,
             Err(error) => {
-                seen.push((FindingKind::EvidenceMissing, None, format!("no profile: {error:#}")))
+                probed.note(FindingKind::EvidenceMissing, None, format!("no profile: {error:#}"))
             }
         }
     }
-    Some(Probed {
-        evidence,
-        settings: AppliedSettings { cell: job.cell, variant, settings, shared_cpu: None },
-        findings: seen
-            .into_iter()
-            .map(|(kind, cell, detail)| Finding { kind, cell, variant: Some(variant), detail })
-            .collect(),
-        modules: instances[0].node.loaded_modules(),
-        pressure,
-        answers,
-        plans,
-    })
+    action.close();
+    instance.stop();
+    let programs = instance.readings.programs.take();
+    probed.modules =
+        programs.map(|all| all.into_iter().filter(|it| it != warm::PREWARM_MODULE).collect());
+    Some(probed)
 }
 
-/// A difference counts only where the base, asked again, agrees with itself.
-fn compare_answers<'a>(
-    environment: &'a Environment<'a>,
-    job: &'a Job<'a>,
-    dataset: &Dataset,
+impl Probed {
+    fn note(&mut self, kind: FindingKind, cell: Option<usize>, detail: String) {
+        self.findings.push(Finding { kind, cell, variant: Some(self.evidence.variant), detail });
+    }
+}
+
+/// Asks the node about its settings, and for the plans of the queries that were answered.
+fn inspect(variant: usize, instance: &mut Instance, answers: Answers) -> Result<Probed> {
+    let InstancePlan { job, steps, dataset, .. } = instance.plan;
+    if job.starts_stopped() {
+        instance.start_nodes()?;
+    }
+    let (cell, monitor) = (job.cell, Monitor::beside_clients(instance.primary()?)?);
+    let (settings, problems) = monitor.settings(&instance.plan.config.settings)?;
+    let mut conditions = Vec::from_iter(steps.describe());
+    if steps.cache != CacheState::Warm {
+        let caches = if steps.cache == CacheState::Cold { "all caches" } else { "shared buffers" };
+        let storage = page_cache::storage(dataset.folder()).unwrap_or("an unknown disk".into());
+        // Before 18, all reads were synchronous.
+        let method =
+            monitor.value("SELECT coalesce(current_setting('io_method', true), 'sync')")?;
+        conditions.push(format!("{caches} were cold, over {storage} with io_method={method}"));
+    }
+    let mut probed = Probed {
+        evidence: Evidence { cell, variant, conditions, ..Evidence::default() },
+        settings: AppliedSettings { cell, variant, settings, shared_cpu: None },
+        findings: Vec::new(),
+        modules: None,
+        pressure: Pressure::default(),
+        plans: plans::explain(&Monitor::beside_clients(instance.node()?)?, &answers),
+        answers,
+    };
+    if !problems.is_empty() {
+        probed.note(FindingKind::SettingNotApplied, Some(cell), problems.join("; "));
+    }
+    if monitor.value("SHOW debug_assertions")? == "on" {
+        probed.note(FindingKind::AssertionsEnabled, None, "debug_assertions is on".into());
+    }
+    Ok(probed)
+}
+
+/// Fills in the evidence and the pressure from a stretch of the action.
+fn watch<'a>(
+    action: &mut dyn Action<'a>,
+    instance: &mut Instance<'a>,
+    probed: &mut Probed,
+) -> Option<()> {
+    let InstancePlan { environment, job, .. } = instance.plan;
+    let log = instance
+        .node()
+        .ok()
+        .and_then(|node| Some((node.log().try_clone().ok()?, node.log_length())));
+    // A session of ours could be in a command's way, as when it copies a database.
+    let Sampled { waits, saw_parallel_worker } = if matches!(job.client, Client::Absent) {
+        observe(action, instance);
+        Sampled::default()
+    } else {
+        let monitor = instance.attempt(|instance| Monitor::apart(instance.node()?))?;
+        waits::during(&monitor, || observe(action, instance))
+    };
+    let (transactions, usage) = (action.tally(0)?.transactions, instance.readings.usage?);
+    let Usage { elapsed, cpu, wal_bytes, io, .. } = usage;
+    let (each, per_second) =
+        (|total: f64| total / transactions as f64, |total: f64| total / elapsed.as_secs_f64());
+    let is_flush =
+        |event: &str| ["sync", "walwrite"].iter().any(|mark| event.to_lowercase().contains(mark));
+    let mut plan_lines = probed.plans.values().flat_map(|(_, plan)| plan);
+    probed.pressure = Pressure {
+        wal_per_second: per_second(wal_bytes.unwrap_or(0) as f64),
+        disk_reads_per_second: io.map(|[_, _, fetched]| per_second(fetched as f64)),
+        waiting_for_flushes: waits
+            .iter()
+            .filter(|(event, _)| is_flush(event))
+            .map(|(_, share)| share)
+            .sum(),
+        is_parallel: cpu.is_some_and(|cpu| cpu > elapsed.mul_f64(1.1))
+            || saw_parallel_worker
+            || plan_lines.any(|line| line.contains("Workers Planned")),
+        transactions_per_second: per_second(transactions as f64),
+    };
+    probed.evidence = Evidence {
+        transactions,
+        waits,
+        cpu_us_per_transaction: cpu
+            .map(|cpu| each(cpu.as_secs_f64() * 1e6))
+            .filter(|cpu| *cpu > 0.0),
+        wal_bytes_per_transaction: wal_bytes.map(|bytes| each(bytes as f64)),
+        read_bytes_per_transaction: io.map(|[read, ..]| each(read as f64)),
+        written_bytes_per_transaction: io.map(|[_, written, _]| each(written as f64)),
+        peak_memory_bytes: usage.resident_bytes,
+        log_counts: log
+            .map(|(log, length)| environment.patterns.count(&log, length))
+            .unwrap_or_default(),
+        ..std::mem::take(&mut probed.evidence)
+    };
+    Some(())
+}
+
+/// A difference counts only where both were asked the same, and the base agrees with itself.
+fn compare_answers(
+    base_plan: &InstancePlan,
     base: &Answers,
     others: &mut [&mut Probed],
 ) -> Result<()> {
     const REPEATS: usize = 4;
-    let mut differences: Vec<_> =
-        others.iter().map(|other| base.differences(&other.answers)).collect();
+    let InstancePlan { environment, job, .. } = *base_plan;
+    let comparable = |other: &&mut Probed| {
+        let variant = other.evidence.variant;
+        let mut places = base.differences(&other.answers);
+        if job.differs_for(variant) {
+            places.retain(|it| {
+                job.of(variant).loads_as_base && base.have_same_query(&other.answers, it)
+            });
+        }
+        places
+    };
+    let mut differences: Vec<_> = others.iter().map(comparable).collect();
     for _ in 0..REPEATS {
         if differences.iter().all(Vec::is_empty) {
             break;
         }
         let again =
-            on_instance(environment, job, dataset, environment.config(job, 0), |instance| {
-                answers(job, instance, Some(base.transactions))
-            });
+            Instance::with(base_plan.clone(), |it| answers(job, it, Some(base.transactions)));
         environment.workspace.cancel().check()?;
         let unstable = again.map(|again| base.differences(&again)).unwrap_or_default();
         differences.iter_mut().for_each(|places| places.retain(|place| !unstable.contains(place)));
@@ -218,12 +288,7 @@ fn compare_answers<'a>(
         let places: Vec<_> =
             places.iter().map(|(script, line)| format!("{script} line {line}")).collect();
         let detail = format!("another answer than the base's to {}", places.join(", "));
-        other.findings.push(Finding {
-            kind: FindingKind::ResultsDiffer,
-            cell: Some(job.cell),
-            variant: Some(other.evidence.variant),
-            detail,
-        });
+        other.note(FindingKind::ResultsDiffer, Some(job.cell), detail);
     }
     Ok(())
 }

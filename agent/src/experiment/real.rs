@@ -2,18 +2,26 @@
 
 use super::data::{self, Datasets};
 use super::environment::Environment;
+use super::instance::InstancePlan;
 use super::job::Job;
 use super::method::Method;
 use super::programs::Programs;
-use super::{Experiment, Measured, Preparation, Stage, guards, preflight, probe, reach, trial};
+use super::steps::Steps;
+use super::{
+    Experiment, Measured, Preparation, Stage, guards, preflight, probe, reach, survey, trial,
+};
 use crate::build::Builder;
 use crate::os::load::LoadMeter;
 use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::provenance::AppliedSettings;
-use patchbench_model::{Event, Layouts, Measure, Mode, Outcome, RunResult};
+use patchbench_model::time_series::TimeSeries;
+use patchbench_model::{Event, Finding, Layouts, Measure, Mode, Outcome, RunResult};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
+
+/// A trial of fewer seconds has no course worth plotting.
+const SHORTEST_SERIES: usize = 3;
 
 pub struct RealExperiment<'a> {
     environment: &'a Environment<'a>,
@@ -24,6 +32,7 @@ pub struct RealExperiment<'a> {
     memory: Vec<u64>,
     /// How each cell is measured, once that is decided.
     methods: BTreeMap<usize, Method>,
+    steps: BTreeMap<usize, Steps>,
     round: Option<u32>,
     load: LoadMeter,
 }
@@ -46,6 +55,7 @@ impl<'a> RealExperiment<'a> {
             methods: (0..jobs.len())
                 .filter_map(|cell| Some((cell, Method::so_far(so_far, cell)?)))
                 .collect(),
+            steps: BTreeMap::new(),
             round: None,
             load: LoadMeter::start(),
         })
@@ -76,8 +86,10 @@ impl Experiment for RealExperiment<'_> {
         let mut failures = self.datasets.failures(job, variants);
 
         announce(Stage::Preparing("probing"));
+        let datasets = self.datasets.of(job, variants);
+        let (steps, seen) = survey::run(environment, job, &datasets);
         let mut healthy = Vec::new();
-        for (variant, probed) in probe::run(environment, job, &self.datasets.of(job, variants))? {
+        for (variant, probed) in probe::run(environment, job, &steps, &datasets)? {
             match probed {
                 Ok(probed) => healthy.push(probed),
                 Err(failure) => failures.push((variant, failure)),
@@ -91,19 +103,22 @@ impl Experiment for RealExperiment<'_> {
         let needs_pgbench = environment.client_patches.needs_pgbench(job, measure);
         let mode = if needs_pgbench { Mode::Isolated } else { measure.mode };
         let measure = &Measure { mode, ..measure.clone() };
-        let choose = || Method::choose(measure, job, self.memory[cell], &pressures);
+        let choose = || Method::choose(measure, job, &steps, self.memory[cell], &pressures);
         let method = self.methods.entry(cell).or_insert_with(choose);
         let unpinned = method.unpin_if_refused(&environment.workspace.launcher);
         let method = *method;
 
         let mut events = Vec::from_iter(unpinned.map(Event::Finding));
         events.extend(self.datasets.findings(job).map(Event::Finding));
+        let finding = |(kind, detail)| Finding { kind, cell: Some(cell), variant: None, detail };
+        events.extend(seen.into_iter().map(finding).map(Event::Finding));
         for mut probed in healthy {
             probed.evidence.conditions.extend(data::condition(job));
             let evidence = &mut probed.evidence;
             evidence.conditions.extend(environment.client_patches.condition(job, method.mode));
-            for (_, data) in self.datasets.of(job, &[evidence.variant]) {
-                probed.findings.extend(reach::add(environment, job, method.mode, data, evidence)?);
+            for data in self.datasets.of(job, &[evidence.variant]) {
+                let plan = InstancePlan::new(environment, job, data, &steps);
+                probed.findings.extend(reach::add(job, plan, method.mode, evidence)?);
             }
             self.programs.add(probed.evidence.variant, probed.modules);
             let settings = AppliedSettings { shared_cpu: method.shared_cpu, ..probed.settings };
@@ -111,6 +126,7 @@ impl Experiment for RealExperiment<'_> {
             events.extend([Event::Evidence(Box::new(probed.evidence)), Event::Settings(settings)]);
         }
         events.extend(guards::of_cell(measure, job, method).map(Event::Finding));
+        self.steps.insert(cell, steps);
         Ok(Preparation { events, failures })
     }
 
@@ -123,12 +139,16 @@ impl Experiment for RealExperiment<'_> {
         self.programs.renew(round)?;
         let seed = Seed(self.environment.plan.measure.seed).of(round).of(cell);
         let mut outcomes = Vec::new();
-        for trial in trial::run(self.environment, job, method, &self.datasets.of(job, order), seed)?
-        {
+        let (steps, datasets) = (&self.steps[&cell], self.datasets.of(job, order));
+        for trial in trial::run(self.environment, job, method, steps, &datasets, seed)? {
             if let Outcome::Failed(failure) = &trial.outcome {
                 self.environment.workspace.rule_out_full_disk(failure)?;
             }
             events.extend(trial.findings.into_iter().map(Event::Finding));
+            if trial.seconds.len() >= SHORTEST_SERIES {
+                let series = TimeSeries::new(round, &trial.seconds);
+                events.push(Event::Series { cell, variant: trial.variant, series });
+            }
             outcomes.push((trial.variant, trial.outcome));
         }
         Ok(Measured { outcomes, events, mode: method.mode, took: started.elapsed() })

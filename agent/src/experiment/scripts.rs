@@ -9,8 +9,12 @@ use crate::os::{fault, files};
 use crate::workspace::scratch::Scratch;
 use anyhow::{Result, ensure};
 use patchbench_model::Plan;
+use patchbench_model::spec::is_shell_script;
 use std::path::PathBuf;
 use std::time::Duration;
+
+/// With these options, a program that fails anywhere in a script or a pipeline fails the whole.
+pub const SHELL: [&str; 4] = ["/bin/bash", "-e", "-o", "pipefail"];
 
 pub struct Scripts {
     folder: PathBuf,
@@ -47,7 +51,7 @@ impl Scripts {
         })
     }
 
-    /// Runs psql scripts, and `*.pgbench` scripts once, in the clients' database.
+    /// Runs psql scripts, `*.sh` scripts, and `*.pgbench` scripts once, in the clients' database.
     ///
     /// Every call draws the same random numbers, since faster variants reset more often.
     pub fn run(&self, node: &Node, job: &Job, names: &[String], timeout: Duration) -> Result<()> {
@@ -75,6 +79,14 @@ impl Scripts {
                 self.pgbench(node, job, [(name, 1)])
                     .env("PGDATABASE", &session.database)
                     .args(["--transactions=1", &format!("--random-seed={}", session.seed.0)])
+                    .timeout(timeout)
+                    .run(&format!("run {name}"))
+                    .map(drop)
+            } else if is_shell_script(name) {
+                let shell = node.own_client(SHELL[0]).args(&SHELL[1..]).arg(self.path(job, name));
+                let shell = shell.reads(&self.folder).env("PGDATABASE", &session.database);
+                shell
+                    .envs(&job.work.variables)
                     .timeout(timeout)
                     .run(&format!("run {name}"))
                     .map(drop)

@@ -1,22 +1,32 @@
 //! One cell in one round: fresh nodes, warm-up, reset, and the timed part.
 
-use super::action::{self, Tally};
+use super::action::{self, Action, Tally};
 use super::environment::Environment;
-use super::guards::{self, Watch};
-use super::instance::Instance;
+use super::guards;
+use super::instance::{Instance, InstancePlan};
 use super::job::Job;
 use super::method::Method;
+use super::steps::Steps;
 use crate::cluster::dataset::Dataset;
+use crate::evidence::usage::Usage;
 use crate::os::parallel;
 use crate::os::seed::Seed;
 use anyhow::Result;
+use patchbench_model::metrics::{CPU, INSTRUCTIONS, LATENCY_P99, LATENCY_P99_9, MEMORY, WAL};
+use patchbench_model::sample::Samples;
+use patchbench_model::time_series::Point;
 use patchbench_model::{Failure, Finding, Measure, Mode, Outcome};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// A trial that is too short for its primary quantile goes on for this long at most.
+const LONGEST_EXTENSION: Duration = Duration::from_secs(30);
 
 pub struct Taken {
     pub variant: usize,
     pub outcome: Outcome,
     pub findings: Vec<Finding>,
+    /// One for each whole second of repeated scripts.
+    pub seconds: Vec<Point>,
 }
 
 /// Measures the variants, given with their data, in the order given.
@@ -24,7 +34,8 @@ pub fn run<'a>(
     environment: &'a Environment<'a>,
     job: &'a Job<'a>,
     method: Method,
-    variants: &[(usize, &Dataset)],
+    steps: &'a Steps,
+    variants: &[(usize, &'a Dataset<'a>)],
     seed: Seed,
 ) -> Result<Vec<Taken>> {
     let mut measured = Vec::new();
@@ -33,7 +44,7 @@ pub fn run<'a>(
     {
         let mut group = group.to_vec();
         while !group.is_empty() {
-            let outcome = together(environment, job, method, &group, seed);
+            let outcome = together(environment, job, method, steps, &group, seed);
             // What an interrupt broke is no failure of the variant's.
             environment.workspace.cancel().check()?;
             match outcome {
@@ -49,6 +60,7 @@ pub fn run<'a>(
                             variant,
                             outcome: Outcome::Failed(failure),
                             findings: Vec::new(),
+                            seconds: Vec::new(),
                         });
                     }
                 }
@@ -64,62 +76,92 @@ fn together<'a>(
     environment: &'a Environment<'a>,
     job: &'a Job<'a>,
     method: Method,
-    group: &[(usize, &Dataset)],
+    steps: &'a Steps,
+    group: &[(usize, &'a Dataset<'a>)],
     seed: Seed,
 ) -> Result<Vec<Taken>, Failures> {
     let variants = || group.iter().map(|(variant, _)| *variant);
-    let started = parallel::each(group, |(variant, dataset)| {
-        Instance::start(environment, job, dataset, environment.config(job, *variant))
+    let started = parallel::each(group, |variant| {
+        let plan = InstancePlan::new(environment, job, *variant, steps);
+        Instance::start(InstancePlan { shared_cpu: method.shared_cpu, ..plan })
     });
     let mut instances = all_or_failures(variants().zip(started))?;
-    let mut action = action::connect(environment, job, method, &mut instances, seed);
-    let default_warmup = Duration::from_millis(if method.mode == Mode::Paired { 20 } else { 100 });
-    action.warm_up(&mut instances, job.workload.spec.warmup.map_or(default_warmup, |span| span.0));
-
-    parallel::each(&mut instances, Instance::reset);
-    let watches: Vec<_> = instances.iter().map(|instance| Watch::begin(&instance.node)).collect();
+    let mut action = action::connect(job, method.mode, &instances, seed);
+    if steps.allow_warm_up() {
+        action.warm_up(&mut instances, job.warm_up(method.mode));
+    }
     let duration = environment.plan.measure.trial_duration(method.mode);
-    for (index, part) in
-        parts(duration, job.workload.spec.reset_every.map(|span| Measure::fit(method.mode, span.0)))
-            .enumerate()
-    {
-        parallel::each(&mut instances, Instance::reset);
-        if !instances.iter().any(Instance::has_failed) {
-            action.after_reset(&instances, seed.of(index));
-            action.run(&mut instances, part, seed.of(index));
+    let longest = job.workload.spec.reset_every.map(|span| Measure::fit(method.mode, span.0));
+    let mut seeds = (0..).map(|index: usize| seed.of(index));
+    for (part, seed) in parts(duration, longest).zip(&mut seeds) {
+        time_part(&mut *action, &mut instances, part, seed);
+    }
+    let extended = Instant::now();
+    for (part, seed) in std::iter::repeat_with(|| parts(duration, longest)).flatten().zip(seeds) {
+        if !lacks_latencies(job, &*action, &instances) || extended.elapsed() > LONGEST_EXTENSION {
+            break;
         }
+        time_part(&mut *action, &mut instances, part, seed);
     }
 
-    all_or_failures(
-        variants().zip(instances.iter_mut().map(|instance| instance.failure().map_or(Ok(()), Err))),
-    )?;
     let nothing = || Failure { cause: "no transaction was measured".into(), log: String::new() };
-    let tallies: Vec<Tally> = all_or_failures(
-        variants()
-            .enumerate()
-            .map(|(index, variant)| (variant, action.tally(index).ok_or_else(nothing))),
+    all_or_failures(
+        variants().zip(instances.iter_mut().map(|it| it.failure().map_or(Ok(()), Err))),
     )?;
-    let measured = variants().zip(tallies).zip(watches).zip(&instances).map(
-        |(((variant, tally), watch), instance)| {
-            let seen = watch
-                .end(&instance.node, group.len() - 1)
-                .into_iter()
-                .chain(guards::of_clients(&tally));
-            let findings = seen
-                .map(|(kind, detail)| Finding {
-                    kind,
-                    cell: Some(job.cell),
-                    variant: Some(variant),
-                    detail,
-                })
-                .collect();
-            Taken { variant, outcome: Outcome::Samples(tally.samples), findings }
-        },
-    );
-    let measured = measured.collect();
+    let tallies = (0..group.len()).map(|index| action.tally(index).ok_or_else(nothing));
+    let tallies: Vec<Tally> = all_or_failures(variants().zip(tallies))?;
+    let taken = variants().zip(tallies).zip(&instances).map(|((variant, tally), instance)| {
+        let seen = guards::of_instance(instance, group.len() - 1).chain(guards::of_clients(&tally));
+        let finding =
+            |(kind, detail)| Finding { kind, cell: Some(job.cell), variant: Some(variant), detail };
+        let findings = seen.map(finding).collect();
+        let mut samples =
+            usage_samples(instance.readings.usage.unwrap_or_default(), tally.transactions);
+        // A workload's own metric may have the name of one of ours.
+        samples.extend(tally.samples);
+        Taken { variant, outcome: Outcome::Samples(samples), findings, seconds: tally.seconds }
+    });
+    let taken = taken.collect();
     drop(action);
     parallel::each(instances, drop);
-    Ok(measured)
+    Ok(taken)
+}
+
+fn time_part<'a>(
+    action: &mut dyn Action<'a>,
+    instances: &mut [Instance<'a>],
+    each: Duration,
+    seed: Seed,
+) {
+    parallel::each(&mut *instances, Instance::reset);
+    if !instances.iter().any(Instance::has_failed) {
+        action.after_reset(instances);
+        action.run(instances, each, seed);
+    }
+}
+
+/// A high quantile of few latencies would be just their maximum.
+fn lacks_latencies(job: &Job, action: &dyn Action, instances: &[Instance]) -> bool {
+    let needed = [(LATENCY_P99_9, 2000), (LATENCY_P99, 200)];
+    let Some((metric, needed)) = needed.into_iter().find(|(metric, _)| job.is_primary(metric))
+    else {
+        return false;
+    };
+    let lacks = |tally: Tally| tally.transactions < needed || !tally.samples.contains_key(metric);
+    !instances.iter().any(Instance::has_failed)
+        && (0..instances.len()).filter_map(|it| action.tally(it)).any(lacks)
+}
+
+fn usage_samples(usage: Usage, transactions: u64) -> Samples {
+    let each = |total: f64| total / transactions as f64;
+    let samples = [
+        (CPU, usage.cpu.filter(|cpu| !cpu.is_zero()).map(|cpu| each(cpu.as_secs_f64() * 1e6))),
+        (MEMORY, usage.allocated_bytes.map(|bytes| bytes as f64 / 1024.0)),
+        // Rounding keeps a stray record from giving a workload that only reads a ratio.
+        (WAL, usage.wal_bytes.map(|bytes| (each(bytes as f64) * 10.0).round() / 10.0)),
+        (INSTRUCTIONS, usage.instructions.map(|count| each(count as f64))),
+    ];
+    samples.into_iter().filter_map(|(metric, value)| Some((metric.to_owned(), value?))).collect()
 }
 
 fn all_or_failures<T>(

@@ -79,6 +79,19 @@ impl Process {
         self.stat(4).map(|[parent]| Self(parent as u32))
     }
 
+    /// Asking the kernel takes microseconds, but not every kernel is built to tell.
+    pub fn children(self) -> Vec<Self> {
+        match self.read(&format!("task/{}/children", self.0)) {
+            Some(pids) => pids.split(' ').filter_map(|pid| pid.parse().ok()).map(Self).collect(),
+            None => descendants(self.0),
+        }
+    }
+
+    /// The id that it knows itself by, which differs in a sandbox.
+    pub fn pid_inside(self) -> Option<u32> {
+        field(&self.read("status")?, "NSpid")?.split_whitespace().last()?.parse().ok()
+    }
+
     /// One that has exited is not, even before its parent has noticed.
     pub fn is_running(self) -> bool {
         self.read("stat").is_some_and(|stat| {
@@ -118,6 +131,14 @@ impl Process {
 
     pub fn peak_memory(self) -> Option<u64> {
         Some(number(&self.read("status")?, "VmHWM")? * 1024)
+    }
+
+    /// The most private memory that it has held, in bytes. The kernel keeps only the peak of all its
+    /// mappings, so the shared memory and the code that it maps now are taken off that.
+    pub fn peak_allocated(self) -> Option<u64> {
+        let status = self.read("status")?;
+        let [peak, size, data] = ["VmPeak", "VmSize", "VmData"].map(|key| number(&status, key));
+        Some((data? + peak?.saturating_sub(size?)) * 1024)
     }
 
     pub fn ignores(self, signal: i32) -> bool {

@@ -55,6 +55,7 @@ impl<'a> Recorder<'a> {
             Event::Settings(new) => {
                 settings.iter().any(|it| (it.cell, it.variant) == (new.cell, new.variant))
             }
+            Event::Series { cell, variant, .. } => !self.result.keeps_series(*cell, *variant),
             _ => false,
         }
     }

@@ -146,7 +146,7 @@ fn a_signal_leaves_no_postgres_and_the_samples_so_far() {
 #[test]
 fn a_metric_that_is_once_zero_is_not_averaged_in_and_an_earlier_result_is_kept() {
     let project = Project::prebuilt(
-        "[variants.twin]\n[[workloads]]\nname = 'mine'\nquery = 'q.sql'\nsetup = 'setup.sql'\nmetrics = { ns = 'lower' }",
+        "[variants.twin]\n[[workloads]]\nname = 'mine'\nquery = 'q.sql'\nsetup = 'setup.sql'\nmetrics = { ns = 'lower' }\nrestore = 'trial'",
     );
     project
         .write("setup.sql", "CREATE SEQUENCE s;")

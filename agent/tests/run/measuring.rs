@@ -79,12 +79,8 @@ fn every_trial_starts_from_the_loaded_data_and_sees_its_axes() {
     let trials = project.result("r.json").trials;
     assert_eq!(trials.len(), 12);
     for trial in trials {
-        assert_eq!(
-            trial.outcome,
-            Outcome::Samples(
-                [("rows".into(), [4.0, 6.0][trial.cell]), ("memory".into(), 8.0)].into()
-            )
-        );
+        let Outcome::Samples(samples) = trial.outcome else { panic!("{trial:?}") };
+        assert_eq!([samples["rows"], samples["memory"]], [[4.0, 6.0][trial.cell], 8.0]);
     }
 }
 

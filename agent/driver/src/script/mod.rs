@@ -21,6 +21,7 @@ use std::sync::Arc;
 pub struct Script {
     name: String,
     text: Arc<str>,
+    prefix: Option<Arc<str>>,
     copies: bool,
     sleeps: bool,
     pipeline: bool,
@@ -34,11 +35,16 @@ impl Script {
         Ok(Self {
             name: name.into(),
             pipeline: has(|action| matches!(action, Action::StartPipeline)),
-
             text: text.into(),
+            prefix: None,
             copies: has(|action| matches!(action, Action::Sql(sql) if sql.copy.is_some())),
             sleeps: has(|action| matches!(action, Action::Sleep { .. })),
         })
+    }
+
+    /// With `prefix`, such as `EXPLAIN `, before its last statement that does not just clean up.
+    pub fn prefixed(&self, prefix: &str) -> Script {
+        Self { prefix: Some(prefix.into()), ..self.clone() }
     }
 
     pub fn name(&self) -> &str {
@@ -65,7 +71,16 @@ impl Script {
 
     /// The scripts of one load share their variables, so their slots come from the same `names`.
     pub(crate) fn steps(&self, names: &mut Names) -> Vec<Step> {
-        compile(&self.name, &self.text, names).expect("the same text was parsed before")
+        let mut steps =
+            compile(&self.name, &self.text, names).expect("the same text was parsed before");
+        let last = steps.iter_mut().rev().find_map(|step| match &mut step.action {
+            Action::Sql(sql) if !cleans_up(&sql.template.parameterized) => Some(&mut sql.template),
+            _ => None,
+        });
+        if let Some((template, prefix)) = last.zip(self.prefix.as_ref()) {
+            template.prepend(prefix);
+        }
+        steps
     }
 }
 
@@ -79,6 +94,12 @@ fn compile(name: &str, text: &str, names: &mut Names) -> Result<Vec<Step>, Scrip
         return invalid(line + 1, "this is a NUL byte; save the script as UTF-8 text".into());
     }
     parser::parse(name, text.strip_prefix('\u{feff}').unwrap_or(text), names)
+}
+
+fn cleans_up(sql: &str) -> bool {
+    let command = sql.trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let commands = ["abort", "commit", "deallocate", "discard", "drop", "end", "reset", "rollback"];
+    commands.iter().any(|known| command.eq_ignore_ascii_case(known))
 }
 
 pub fn is_space(character: char) -> bool {

@@ -31,6 +31,11 @@ impl Template {
         Self { holes, tail: rest.into(), parameterized: parameterized + rest }
     }
 
+    pub fn prepend(&mut self, text: &str) {
+        self.holes.first_mut().map_or(&mut self.tail, |(first, _)| first).insert_str(0, text);
+        self.parameterized.insert_str(0, text);
+    }
+
     pub fn slots(&self) -> impl Iterator<Item = Slot> {
         self.holes.iter().map(|(_, slot)| *slot)
     }

@@ -4,12 +4,13 @@
 //! seeing another session's TRUNCATE, a backend may stop returning memory to the kernel between
 //! transactions, which made a COPY of 1000 rows 1.4 times as fast.
 
-use super::timed::{Action, Tally, throughput};
-use crate::experiment::instance::Instance;
-use crate::experiment::job::Job;
+use super::timed::{Action, Tally, Throughput, long_enough};
+use crate::experiment::instance::{Backends, Instance};
 use crate::os::parallel;
 use crate::os::seed::Seed;
-use patchbench_driver::{Load, Measurement, Paired, Sessions, Turns};
+use patchbench_driver::{Load, Measurement, Options, Paired, Second, Sessions, Target, Turns};
+use patchbench_model::options::CellOptions;
+use patchbench_model::time_series::Point;
 use std::time::Duration;
 
 /// Short enough that the host's speed hardly changes between one variant's turn and the next's.
@@ -20,53 +21,77 @@ const TURN_OF_SEVERAL: Duration = Duration::from_millis(5);
 /// What sessions that are opened after a reset get of the warm-up, at most.
 const SETTLING: Duration = Duration::from_millis(10);
 
-pub struct Driver {
-    load: Load,
+pub struct Driver<'a> {
+    options: &'a CellOptions,
+    clients: usize,
     paired: Paired,
     has_reset: bool,
-    settling: Duration,
+    is_closed: bool,
+    /// Sessions that had no warm-up get none after a reset either.
+    settling: Option<Duration>,
     totals: Vec<Option<Measurement>>,
 }
 
-impl Driver {
-    pub fn connect(job: &Job, load: Load, instances: &[Instance]) -> Self {
+impl<'a> Driver<'a> {
+    /// Each instance has its own load, and a node.
+    pub fn connect(loads: Vec<Load>, instances: &[Instance<'a>]) -> Self {
+        let job = instances[0].plan.job;
         let has_reset = !job.work.reset.is_empty();
+        let targets = Vec::from_iter(loads.into_iter().zip(targets(instances)));
         if !has_reset {
             // A node's first session builds the catalog caches that all later ones read from a
             // file. If this one fails, so will the next, which reports it.
-            let first = Load { clients: 1, ..load.clone() };
-            let targets = instances.iter().map(|instance| instance.node.target());
-            parallel::each(targets, |target| drop(Sessions::open(&first, &target)));
+            parallel::each(&targets, |(load, target)| {
+                drop(Sessions::open(&Load { clients: 1, ..load.clone() }, target))
+            });
         }
-        let totals = instances.iter().map(|_| None).collect();
-        Self { paired: open(&load, instances), load, has_reset, settling: SETTLING, totals }
+        let mut options = Options::default();
+        options.connect = job.options.connect;
+        options.rate = job.options.rate;
+        options.latency_limit = job.options.latency_limit;
+        Self {
+            options: &job.options,
+            clients: job.work.clients,
+            paired: Paired::connect_with(&targets, options),
+            has_reset,
+            is_closed: false,
+            settling: None,
+            totals: instances.iter().map(|_| None).collect(),
+        }
     }
 }
 
-fn open(load: &Load, instances: &[Instance]) -> Paired {
-    Paired::connect(load, &Vec::from_iter(instances.iter().map(|instance| instance.node.target())))
+fn targets(instances: &[Instance]) -> Vec<Target> {
+    let target = |it: &Instance| it.node().expect("the nodes of scripts never stop").target();
+    instances.iter().map(target).collect()
 }
 
-impl<'a> Action<'a> for Driver {
+impl<'a> Action<'a> for Driver<'a> {
     fn warm_up(&mut self, instances: &mut [Instance<'a>], each: Duration) {
-        self.settling = each.min(SETTLING);
+        self.settling = Some(each.min(SETTLING));
         self.paired.warm_up(each);
         for (target, instance) in instances.iter_mut().enumerate() {
             instance.exercise(|_| Ok(self.paired.check(target)?));
         }
     }
 
-    fn after_reset(&mut self, instances: &[Instance<'a>], seed: Seed) {
-        if self.has_reset {
-            self.paired.close();
-            self.paired = open(&Load { seed: seed.0, ..self.load.clone() }, instances);
-            self.paired.warm_up(self.settling);
+    /// The clients go on in their random streams and with their variables, so no key comes twice.
+    fn after_reset(&mut self, instances: &mut [Instance<'a>]) {
+        if std::mem::take(&mut self.is_closed) || self.has_reset {
+            self.paired.reconnect(&targets(instances));
+            if let Some(settling) = self.settling {
+                self.paired.warm_up(settling);
+            }
         }
     }
 
     fn run(&mut self, instances: &mut [Instance<'a>], each: Duration, seed: Seed) {
-        let shortest = if self.load.clients == 1 { TURN_OF_ONE_CLIENT } else { TURN_OF_SEVERAL };
+        let shortest = if self.clients == 1 { TURN_OF_ONE_CLIENT } else { TURN_OF_SEVERAL };
+        let backends = if self.options.connect { Backends::Passing } else { Backends::Lasting };
+        parallel::each(&mut *instances, |instance| instance.begin_timing(backends));
+        let each = long_enough(each, self.options);
         let measured = self.paired.measure(&Turns { each, shortest, seed: seed.0 });
+        parallel::each(&mut *instances, Instance::end_timing);
         for ((instance, total), measured) in
             instances.iter_mut().zip(&mut self.totals).zip(measured)
         {
@@ -77,14 +102,29 @@ impl<'a> Action<'a> for Driver {
         }
     }
 
+    fn close(&mut self) {
+        self.paired.close();
+        self.is_closed = true;
+    }
+
     fn tally(&self, instance: usize) -> Option<Tally> {
-        self.totals[instance].as_ref().map(|total| Tally {
-            samples: throughput(total.tps(), total.latency_mean_ms(), |quantile| {
-                Some(total.latency_quantile_ms(quantile))
-            }),
+        let total = self.totals[instance].as_ref()?;
+        let throughput = Throughput {
+            tps: total.tps(),
+            mean_ms: total.latency_mean_ms(),
+            latencies: total.sampled(),
+            quantile_ms: |quantile| total.latency_quantile_ms(quantile),
+            late: (total.late() + total.skipped()) as f64
+                / (total.sampled() + total.skipped()) as f64,
+        };
+        let point =
+            |it: &Second| Point { tps: it.transactions as f64, latency_ms: it.latency_mean_ms() };
+        Some(Tally {
+            samples: throughput.samples(self.options),
             transactions: total.executed,
             failed: total.failed,
             client_share: total.busiest_thread_share,
+            seconds: total.seconds().iter().map(point).collect(),
         })
     }
 }

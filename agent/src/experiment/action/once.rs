@@ -3,33 +3,52 @@
 use super::timed::{Action, Tally};
 use crate::experiment::instance::Instance;
 use crate::os::seed::Seed;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use patchbench_model::sample::Samples;
+use patchbench_model::workload::MILLISECONDS;
 use std::time::{Duration, Instant};
 
 /// One instance's side of such an action.
 pub trait Execution {
-    fn execute(&mut self) -> Result<Samples>;
+    /// It has the instance begin timing, right before the work that counts.
+    fn execute(&mut self, instance: &mut Instance) -> Result<Executed>;
+    /// Ends its sessions.
+    fn close(&mut self) {}
+}
+
+#[derive(Default)]
+pub struct Executed {
+    /// It is absent where the work that is timed was not done, as when only planning is measured.
+    pub elapsed: Option<Duration>,
+    /// The metrics that the work gave itself.
+    pub samples: Samples,
+    pub client_cpu: Duration,
+}
+
+impl Executed {
+    pub fn taking(elapsed: Duration) -> Self {
+        Self { elapsed: Some(elapsed), ..Self::default() }
+    }
 }
 
 pub struct Repeated<E> {
-    /// One for each instance that has not failed.
-    executions: Vec<Option<E>>,
-    samples: Vec<Vec<Samples>>,
+    /// One for each instance, like `done`.
+    executions: Vec<E>,
+    done: Vec<Vec<Executed>>,
 }
 
-impl<E> Repeated<E> {
-    pub fn new(instances: &mut [Instance], open: impl Fn(&Instance) -> Result<E>) -> Self {
-        let executions =
-            instances.iter_mut().map(|instance| instance.attempt(|it| open(it))).collect();
-        Self { executions, samples: vec![Vec::new(); instances.len()] }
+impl<E: Execution> Repeated<E> {
+    pub fn new(executions: impl IntoIterator<Item = E>) -> Self {
+        let executions = Vec::from_iter(executions);
+        Self { done: executions.iter().map(|_| Vec::new()).collect(), executions }
     }
 }
 
 impl<'a, E: Execution> Action<'a> for Repeated<E> {
     fn warm_up(&mut self, instances: &mut [Instance<'a>], each: Duration) {
         self.run(instances, each, Seed(0));
-        self.samples.iter_mut().for_each(Vec::clear);
+        self.done.iter_mut().for_each(Vec::clear);
+        instances.iter_mut().for_each(Instance::forget_timing);
     }
 
     /// Resets count towards the time, or a quick statement with a slow reset would never end.
@@ -37,11 +56,15 @@ impl<'a, E: Execution> Action<'a> for Repeated<E> {
         let (started, count) = (Instant::now(), instances.len());
         for step in 0.. {
             for index in seed.balanced_order(step, count) {
-                instances[index].reset();
-                let execution = self.executions[index].as_mut();
-                let samples =
-                    instances[index].exercise(|_| execution.context("not connected")?.execute());
-                self.samples[index].extend(samples);
+                let (instance, execution) = (&mut instances[index], &mut self.executions[index]);
+                instance.reset();
+                self.done[index].extend(instance.exercise(|it| execution.execute(it)));
+                // What it left to write out must not go on during another variant's execution.
+                if instance.plan.steps.restores_each_execution && count > 1 {
+                    instance.end_timing();
+                    execution.close();
+                    instance.stop();
+                }
             }
             if started.elapsed() >= each * count as u32
                 || instances.iter().any(Instance::has_failed)
@@ -49,14 +72,32 @@ impl<'a, E: Execution> Action<'a> for Repeated<E> {
                 break;
             }
         }
+        instances.iter_mut().for_each(Instance::end_timing);
+    }
+
+    fn close(&mut self) {
+        self.executions.iter_mut().for_each(E::close);
     }
 
     fn tally(&self, instance: usize) -> Option<Tally> {
-        let all = &self.samples[instance];
+        let all = &self.done[instance];
+        let count = all.len() as f64;
         let mean = |metric: &String| {
-            all.iter().map(|samples| samples[metric]).sum::<f64>() / all.len() as f64
+            let sum: Option<f64> = all.iter().map(|it| it.samples.get(metric)).sum();
+            Some((metric.clone(), sum? / count))
         };
-        let samples = all.first()?.keys().map(|metric| (metric.clone(), mean(metric))).collect();
-        Some(Tally { samples, transactions: all.len() as u64, failed: 0, client_share: 0.0 })
+        let mut samples: Samples = all.first()?.samples.keys().filter_map(mean).collect();
+        let elapsed: Option<Duration> = all.iter().map(|it| it.elapsed).sum();
+        if let Some(elapsed) = elapsed {
+            samples.entry(MILLISECONDS.into()).or_insert(elapsed.as_secs_f64() * 1e3 / count);
+        }
+        let client_cpu: Duration = all.iter().map(|it| it.client_cpu).sum();
+        let client_share = elapsed.map_or(0.0, |elapsed| client_cpu.div_duration_f64(elapsed));
+        Some(Tally { samples, transactions: all.len() as u64, client_share, ..Tally::default() })
     }
+}
+
+/// A metric's value as a query or a command wrote it.
+pub fn positive_number(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0)
 }

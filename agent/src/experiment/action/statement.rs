@@ -1,26 +1,34 @@
 //! A statement that one client runs once after each reset, timed in milliseconds.
 
-use super::once::Execution;
-use crate::experiment::instance::Instance;
-use anyhow::{Context, Result};
-use patchbench_driver::{Load, Sessions, Transaction};
-use patchbench_model::sample::Samples;
-use patchbench_model::workload::MILLISECONDS;
+use super::once::{Executed, Execution};
+use super::session::Session;
+use crate::experiment::instance::{Backends, Instance};
+use anyhow::Result;
+use patchbench_driver::Load;
 
-pub struct Statement(Sessions);
+pub struct Statement(Session);
 
 impl Statement {
-    pub fn open(load: &Load, instance: &Instance) -> Result<Self> {
-        Ok(Self(Sessions::open(load, &instance.node.target())?))
-    }
-
-    pub fn send(&mut self) -> Result<Transaction> {
-        self.0.run_once()?.into_iter().next().context("nothing ran")
+    pub fn new(load: Load) -> Self {
+        Self(Session::new(load))
     }
 }
 
 impl Execution for Statement {
-    fn execute(&mut self) -> Result<Samples> {
-        Ok([(MILLISECONDS.to_owned(), self.send()?.elapsed.as_secs_f64() * 1e3)].into())
+    fn execute(&mut self, instance: &mut Instance) -> Result<Executed> {
+        self.0.open(instance)?;
+        let follower = instance.awaited_follower()?;
+        instance.begin_timing(Backends::Lasting);
+        let sent = self.0.send()?;
+        let mut elapsed = sent.elapsed;
+        if let Some(follower) = follower {
+            elapsed += follower.catch_up()?;
+            instance.end_timing();
+        }
+        Ok(Executed { client_cpu: sent.client_cpu, ..Executed::taking(elapsed) })
+    }
+
+    fn close(&mut self) {
+        self.0.close();
     }
 }

@@ -22,6 +22,7 @@ pub fn seems_to_only_read(job: &Job) -> bool {
         .filter(|(name, _)| !setups.contains(*name) && !work.data_files.contains(name));
     job.options.restore == Restore::Auto
         && work.reset.is_empty()
+        && job.options.nodes.is_empty()
         && !scripts.any(|(_, script)| seems_to_write(&script.text()))
 }
 

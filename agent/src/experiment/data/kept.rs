@@ -46,10 +46,11 @@ pub fn load<'a>(
 
 /// All that the spec gives to a load.
 fn inputs(job: &Job) -> String {
-    let (workload, work) = (job.workload, &job.work);
+    let workload = job.workload;
     let extension = workload.spec.extension.as_ref().map(|folder| format!("{folder}/"));
     let used = workload.files.iter().filter(|(name, _)| {
-        [&work.setup, &work.reset, &work.data_files].iter().any(|names| names.contains(name))
+        // The key names every file of any variant's load, in quotes.
+        job.data_key.contains(&format!("{name:?}"))
             || extension.as_ref().is_some_and(|folder| name.starts_with(folder))
     });
     format!("{} {:?}", job.data_key, Vec::from_iter(used.map(|(_, content)| content.sha256())))

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use patchbench_model::Workload;
 use patchbench_model::options::CellOptions;
-use patchbench_model::workload::CellWork;
+use patchbench_model::workload::{CellWork, Timed};
 use regex_lite::Regex;
 use std::borrow::Cow;
 
@@ -52,28 +52,42 @@ const STORE_NOTHING: &[&str] = &[
 
 /// All that loading depends on. A variable or a harmless setting counts only if a script names it.
 pub fn data_key(workload: &Workload, work: &CellWork, options: &CellOptions) -> Result<String> {
-    let texts = loading_scripts(workload, work);
+    let texts = loading_scripts(workload, work, options);
     let mut variables = Vec::new();
     for (name, value) in &work.variables {
-        let mention = Regex::new(&format!(r#":(['"]|\{{\?)?{}"#, regex_lite::escape(name)))?;
+        let mention =
+            Regex::new(&format!(r#"(:(['"]|\{{\?)?|\$\{{?){}"#, regex_lite::escape(name)))?;
         variables.extend(texts.iter().any(|text| mention.is_match(text)).then_some((name, value)));
     }
     let lowercase: Vec<_> = texts.iter().map(|text| text.to_lowercase()).collect();
     let settings = work.settings.iter().filter(|(name, _)| {
-        !STORE_NOTHING.iter().any(|start| name.starts_with(start))
+        // The WAL that is to be replayed is data too.
+        !recovered(work).is_empty()
+            || !STORE_NOTHING.iter().any(|start| name.starts_with(start))
             || lowercase.iter().any(|text| text.contains(name.as_str()))
     });
-    let files = (&work.setup, &work.reset, &work.data_files);
-    let tables = (work.scale, &options.init_flags, &options.database);
+    let files = (&work.setup, &work.reset, &work.data_files, recovered(work));
+    let tables = (work.scale, &options.init_flags, &options.database, &options.nodes);
     Ok(format!("{:?}", (&workload.name, tables, files, Vec::from_iter(settings), variables)))
 }
 
 /// The text of each script that loading may run.
-pub fn loading_scripts<'a>(workload: &'a Workload, work: &CellWork) -> Vec<Cow<'a, str>> {
+pub fn loading_scripts<'a>(
+    workload: &'a Workload,
+    work: &CellWork,
+    options: &CellOptions,
+) -> Vec<Cow<'a, str>> {
     let text = |name| workload.files.get(name).map(|file| file.text());
-    let mut texts: Vec<_> = work.setup.iter().chain(&work.reset).filter_map(text).collect();
+    let names = work.setup.iter().chain(&work.reset).chain(recovered(work));
+    let names = names.chain(options.nodes.iter().flat_map(|node| &node.setup));
+    let mut texts: Vec<_> = names.filter_map(text).collect();
     if texts.iter().any(|text| text.contains("\\i")) {
         texts.extend(work.data_files.iter().filter_map(text));
     }
     texts
+}
+
+/// The scripts whose WAL a load leaves to be replayed.
+pub fn recovered(work: &CellWork) -> &[String] {
+    if let Timed::Recovery(scripts) = &work.timed { scripts } else { &[] }
 }

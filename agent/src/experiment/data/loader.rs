@@ -2,15 +2,18 @@
 
 use super::digest::Digest;
 use super::repeatable::{self, Chance};
-use super::{access, setup};
+use super::{access, key, setup};
 use crate::cluster::dataset::{self, Dataset};
 use crate::cluster::{Config, Node};
 use crate::experiment::environment::Environment;
 use crate::experiment::job::Job;
+use crate::experiment::nodes;
+use crate::experiment::scripts::Session;
 use crate::os::capacity::MB;
 use crate::os::fault::bad_input;
 use crate::os::files;
 use anyhow::Result;
+use patchbench_model::workload::Timed;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -23,6 +26,10 @@ const LARGE: u64 = 128 * MB;
 /// They make what a load stores independent of timing. The spec's own settings come first.
 const REPEATABLE_SETTINGS: &[(&str, &str)] =
     &[("autovacuum", "off"), ("max_parallel_workers_per_gather", "0")];
+
+/// A page that was written before the crash needs no replay, and a checkpoint would end the need for any.
+const RECOVERY_SETTINGS: &[(&str, &str)] =
+    &[("bgwriter_lru_maxpages", "0"), ("checkpoint_timeout", "1d"), ("max_wal_size", "1TB")];
 
 /// A workload that only reads has no use for the WAL files that a load leaves to be recycled.
 const READ_ONLY_SETTINGS: &[(&str, &str)] =
@@ -91,7 +98,7 @@ impl<'a> Loader<'a> {
 
     /// Loads into an empty folder with the variant's own server, and leaves that stopped.
     pub fn load_into(&self, folder: &Path, variant: usize) -> Result<Facts> {
-        let Self { environment, job, .. } = self;
+        let (environment, job) = (self.environment, self.job.of(variant));
         let data_files = job.work.data_files.iter();
         let data_files =
             data_files.map(|name| Ok((name.as_str(), job.workload.file(name).map_err(bad_input)?)));
@@ -103,11 +110,15 @@ impl<'a> Loader<'a> {
             &environment.templates[variant],
             folder,
             &data_files.collect::<Result<Vec<_>>>()?,
-            |node| {
-                let (scripts, seed) = (&environment.scripts, self.chance.seed);
-                setup::run(scripts, node, job, seed, self.timeout())
-            },
+            |node| self.fill(node, variant),
         )?;
+        if job.work.timed == Timed::AutovacuumPass {
+            dataset::add_setting(
+                folder,
+                environment.workspace.launcher.user(),
+                "autovacuum = off",
+            )?;
+        }
         let decide = || self.only_reads && dataset::size_of_tables(folder) >= LARGE;
         let is_large_and_read_only = *self.is_large_and_read_only.get_or_init(decide);
         let mut digest = None;
@@ -121,6 +132,19 @@ impl<'a> Loader<'a> {
         Ok(Facts { database, errors, is_large_and_read_only, digest })
     }
 
+    fn fill(&self, node: &mut Node, variant: usize) -> Result<Session> {
+        let (environment, job, timeout) = (self.environment, self.job.of(variant), self.timeout());
+        let template = &environment.templates[variant];
+        let further = nodes::Loader::before_setup(environment, job, template, node, timeout)?;
+        let mut session = setup::run(&environment.scripts, node, job, self.chance.seed, timeout)?;
+        node.use_database(&session.database)?;
+        further.after_setup(node)?;
+        if matches!(job.work.timed, Timed::Recovery(_)) {
+            setup::leave_wal_to_replay(&environment.scripts, &mut session, node, job, timeout)?;
+        }
+        Ok(session)
+    }
+
     /// Gives nothing where the variant cannot tell, which its probe then reports.
     pub fn digest(&self, variant: usize, dataset: &Dataset, facts: &Facts) -> Option<Digest> {
         if facts.is_large_and_read_only {
@@ -132,14 +156,19 @@ impl<'a> Loader<'a> {
     }
 
     pub fn runs_scripts(&self) -> bool {
-        !(self.job.work.setup.is_empty() && self.job.work.reset.is_empty())
+        !key::loading_scripts(self.job.workload, &self.job.work, &self.job.options).is_empty()
     }
 
     fn config(&self, variant: usize) -> Config<'a> {
         let mut config = self.environment.config(self.job, variant);
-        for (name, value) in REPEATABLE_SETTINGS {
+        let is_recovery = matches!(self.job.work.timed, Timed::Recovery(_));
+        for (name, value) in
+            REPEATABLE_SETTINGS.iter().chain(RECOVERY_SETTINGS.iter().filter(|_| is_recovery))
+        {
             config.settings.entry((*name).into()).or_insert((*value).into());
         }
+        // The standby that would confirm commits is made only after the setup.
+        config.settings.remove("synchronous_standby_names");
         let forced =
             READ_ONLY_SETTINGS.iter().filter(|_| self.only_reads).chain(&[("fsync", "off")]);
         config.settings.extend(forced.map(|(name, value)| ((*name).into(), (*value).into())));

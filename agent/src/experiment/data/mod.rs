@@ -1,6 +1,6 @@
 //! Each cell's data: loaded once on every variant, and shared by the cells that would load the same.
 
-mod access;
+pub mod access;
 mod compare;
 mod digest;
 mod kept;
@@ -117,8 +117,8 @@ pub fn estimated_megabytes(job: &Job) -> u64 {
     if access::seems_to_only_read(job) && !job.options.keep_data {
         tables + 2 * (EMPTY_CLUSTER + wal.min(128))
     } else {
-        // The data stands twice, live and saved.
-        2 * (EMPTY_CLUSTER + tables + wal)
+        // The data stands twice on each node, live and saved.
+        2 * (EMPTY_CLUSTER + tables + wal) * (1 + job.options.nodes.len() as u64)
     }
 }
 
