@@ -3,7 +3,7 @@
 use super::draft::Draft;
 use patchbench_intake::patch::{self, Series, UNVERSIONED};
 use patchbench_intake::{Entry, Error, Reader, patch_files, spec};
-use patchbench_model::spec::VariantSpec;
+use patchbench_model::spec::{FILE_KEYS, VariantSpec};
 use patchbench_model::{Blob, Files};
 
 fn file_name(path: &str) -> &str {
@@ -54,11 +54,15 @@ impl Draft {
         paths.find(|path| file_name(path) == name && carried.files.read(path).is_err()).cloned()
     }
 
-    /// Whether a loaded spec's workload could name this file, perhaps through an `{axis}`.
+    /// Whether a loaded spec's workload could name this file, perhaps through an `{axis}` or a pattern.
     fn may_need(&self, name: &str) -> bool {
         self.carried.workloads.iter().any(|workload| {
-            let mut scripts = workload.setup.iter().chain(workload.reset.iter());
-            workload.builtin.is_none() || scripts.any(|path| file_name(path) == name)
+            let is_named = FILE_KEYS.iter().any(|key| {
+                let could_be =
+                    |path: &str| file_name(path) == name || path.contains(['{', '*', '?']);
+                (key.names)(&mut workload.clone()).iter().any(|path| could_be(path))
+            });
+            workload.builtin.is_none() || workload.command.is_some() || is_named
         })
     }
 

@@ -17,10 +17,14 @@ pub trait Reader {
 
     /// The names of the files directly in a folder. The spec's own folder is the empty path.
     fn list(&self, folder: &str) -> Result<Vec<String>, String> {
-        match self.read(folder)? {
-            Entry::Folder(files) => Ok(files.into_keys().filter(|it| !it.contains('/')).collect()),
-            Entry::File(_) => Err(format!("`{folder}` is not a folder")),
-        }
+        names_in(self.read(folder)?, folder)
+    }
+}
+
+fn names_in(entry: Entry, folder: &str) -> Result<Vec<String>, String> {
+    match entry {
+        Entry::Folder(files) => Ok(files.into_keys().filter(|it| !it.contains('/')).collect()),
+        Entry::File(_) => Err(format!("`{folder}` is not a folder")),
     }
 }
 
@@ -61,6 +65,12 @@ impl Reader for Files {
             Some((name.strip_prefix(found)?.strip_prefix('/')?.to_owned(), (*content).clone()))
         });
         Ok(Entry::Folder(inside.collect()))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>, String> {
+        // A browser sends a folder's files without the folder.
+        let entry = self.read(folder).unwrap_or_else(|_| Entry::Folder(self.clone()));
+        names_in(entry, folder)
     }
 }
 

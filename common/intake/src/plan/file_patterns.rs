@@ -81,7 +81,11 @@ fn matches(
     let names = reader.list(folder).map_err(Error::new)?.into_iter();
     let names = names.filter(|name| !name.starts_with('.') && expression.is_match(name));
     let mut paths = Vec::from_iter(names.map(|name| format!("{folder}{name}")));
-    paths.retain(|path| !named.contains(path));
+    // Among uploads, two paths may lead to one file.
+    let is_same = |path: &str, other: &str| {
+        split(path).1 == split(other).1 && reader.read(path) == reader.read(other)
+    };
+    paths.retain(|path| !named.iter().any(|other| is_same(path, other)));
     if paths.is_empty() {
         return Err(Error::new(format!(
             "no file matches `{written}`, other keys' files aside; paths are relative to the spec"

@@ -61,7 +61,7 @@ fn a_pattern_that_cannot_work_is_refused_at_its_line() {
     for (pattern, words) in [
         ("tpch/*.txt", "no file matches"),
         ("*/1.sql", "one folder"),
-        ("nowhere/*.sql", "not among the uploaded files"),
+        ("a.sql/*.sql", "is not a folder"),
     ] {
         let text = with_workload(&format!("statement = '{pattern}'"));
         assert_eq!(refused(plan(&text, &folder()), words).line, Some(5));
