@@ -168,3 +168,43 @@ fn a_pasted_script_becomes_a_workload_and_comes_back_for_editing() {
     assert_eq!(texts(&again, "[name='pasted.script']"), ["SELECT :n;\n"]);
     assert_eq!(texts(&again, "[name='pasted.axes']"), ["n = 1, 2000\nclients = 1, 4\n"]);
 }
+
+#[test]
+fn every_built_in_can_be_ticked() {
+    let fields = Vec::from_iter(builtin::names().into_iter().map(field_of));
+    let ticked = Vec::from_iter(fields.iter().map(|field| (field.as_str(), "true")));
+    let (form, _) = send(&Form::blank(ANYTHING), &ticked, &[("fix.patch", &diff("a"))]);
+    let (form, wish) = send(&form, &[("do", "schedule")], &[]);
+    assert_eq!(wish, Wish::Schedule, "{:?}", texts(&form, ".problem:not(:empty)"));
+    let cells = builtin::all().iter().map(|it| it.cells().len()).sum::<usize>();
+    assert_eq!(plan_of(&form.toml(), form.files()).cell_count(), cells);
+}
+
+#[test]
+fn commands_nodes_patterns_and_variables_pass_through_the_form() {
+    let toml = r#"
+        base = { release = "18", variables = { options = "" } }
+        variants.own = { variables = { options = "(FAST)" } }
+        [[workloads]]
+        use = "vacuum"
+        statement = "queries/*.sql"
+        setup = "schema.sql"
+        [[workloads]]
+        use = "dump"
+        command = "psql -f q1.sql\necho took 5"
+        metrics = { took = "lower" }
+        patterns = { took = 'took (\d+)' }
+        nodes = { copy = { role = "subscriber", setup = "schema.sql" } }
+        wait_for = "copy"
+    "#;
+    let (form, _) = send(&Form::blank(ANYTHING), &[("toml", toml), ("do", "load toml")], &[]);
+    let uploads = ["q1.sql", "q2.sql", "schema.sql"].map(|name| (name, "VACUUM :options;"));
+    let (form, _) = send(&form, &[], &uploads);
+    let (form, wish) = send(&form, &[("do", "schedule")], &[]);
+    assert_eq!(wish, Wish::Schedule, "{:?}", texts(&form, ".problem:not(:empty)"));
+    let planned = plan_of(&form.toml(), form.files());
+    assert_eq!(planned, plan_of(toml, form.files()));
+    assert_eq!(planned.workloads[0].spec.axes["query"].len(), 2);
+    let (again, _) = send(&Form::again(&planned, toml, ANYTHING), &[], &[]);
+    assert_eq!(plan_of(&again.toml(), again.files()), planned);
+}

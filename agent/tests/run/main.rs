@@ -2,6 +2,7 @@
 
 mod actions;
 mod building;
+mod builtins;
 mod commands;
 mod failures;
 mod guards;

@@ -176,7 +176,8 @@ fn every_built_in_runs() {
         ("form", "read,write"),
         ("subxacts", "0,70"),
     ];
-    for workload in builtin::all() {
+    let is_operation = |name: &str| crate::builtins::OPERATIONS.iter().any(|it| it.0 == name);
+    for workload in builtin::all().into_iter().filter(|it| !is_operation(&it.name)) {
         let axes: String = small
             .iter()
             .filter(|(axis, _)| workload.spec.axes.contains_key(*axis))

@@ -157,6 +157,12 @@ fn a_builtin_takes_another_kind() {
 }
 
 #[test]
+fn a_constant_narrows_a_builtins_axis() {
+    let workload = workload("use = 'cold-scan'\ncache = 'warm'");
+    assert_eq!(workload.cells()[0]["cache"].to_string(), "warm");
+}
+
+#[test]
 fn the_command_line_varies_a_constant_and_a_shells_variable() {
     for (keys, axis) in [
         ("script = 'q.sql'\nrate = 5", "rate=10,20"),

@@ -1,0 +1,1 @@
+SELECT * FROM joined WHERE id < 50;

@@ -1,0 +1,1 @@
+bash sysbench.sh prepare
