@@ -6,6 +6,7 @@
 use super::SERVER;
 use super::commands::{Command, is_object};
 use super::engine::Engine;
+use crate::os::host;
 use crate::os::seed::Seed;
 use crate::os::{files, parallel, tools};
 use crate::workspace::Workspace;
@@ -25,29 +26,33 @@ pub fn fast_linkers() -> impl Iterator<Item = &'static str> {
 
 pub struct Linker {
     layouts: Layouts,
-    /// The flag for the fastest linker that links every variant; the same for all, or it would be compared too.
-    flag: Option<String>,
+    /// The flags for the fastest linker that links every variant; the same for all, or it would be compared too.
+    flags: Vec<String>,
 }
 
 impl Linker {
     pub fn new(workspace: &Workspace, engines: &[Engine], layouts: Layouts) -> Result<Self> {
         if layouts == Layouts::Fixed {
-            return Ok(Self { layouts, flag: None });
+            return Ok(Self { layouts, flags: Vec::new() });
         }
         parallel::each(engines, |engine| compile_padding(workspace, engine))
             .into_iter()
             .collect::<Result<()>>()?;
-        let links_all = |flag: &String| {
+        let links_all = |flags: &Vec<String>| {
             let works = |engine: &Engine| {
-                let link = with_linker(server_link(engine)?.clone(), Some(flag));
+                let link = with_linker(server_link(engine)?.clone(), flags);
                 engine.link(workspace, SERVER, &link, None)
             };
             parallel::each(engines, works).iter().all(Result::is_ok)
         };
-        Ok(Self {
-            layouts,
-            flag: fast_linkers().map(|name| format!("-fuse-ld={name}")).find(links_all),
-        })
+        // All variants link at once. Where that fills the cores, lld's threads cost a quarter more.
+        let is_crowded = engines.len() >= host::cores();
+        let mut choices = fast_linkers().flat_map(|name| {
+            let plain = vec![format!("-fuse-ld={name}")];
+            let one_thread = [plain.clone(), vec!["-Wl,--threads=1".into()]].concat();
+            (is_crowded && name == "lld").then_some(one_thread).into_iter().chain([plain])
+        });
+        Ok(Self { layouts, flags: choices.find(links_all).unwrap_or_default() })
     }
 
     /// Replaces the programs, modules and libraries of these names with new files, as far as the
@@ -66,7 +71,7 @@ impl Linker {
                     let words =
                         shuffled(&link.words, &padding(engine), &mut seed.of(name).random());
                     let link = Command { folder: link.folder.clone(), words };
-                    let link = with_linker(link, self.flag.as_ref());
+                    let link = with_linker(link, &self.flags);
                     engine.link(workspace, name, &link, Some(&path))?;
                 }
                 None => {
@@ -99,9 +104,9 @@ fn compiler_words(link: &Command) -> usize {
 }
 
 /// A linker that the user chose comes later on the line, and wins.
-fn with_linker(mut link: Command, flag: Option<&String>) -> Command {
+fn with_linker(mut link: Command, flags: &[String]) -> Command {
     let at = compiler_words(&link);
-    link.words.splice(at..at, flag.cloned());
+    link.words.splice(at..at, flags.iter().cloned());
     link
 }
 

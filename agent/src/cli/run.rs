@@ -71,7 +71,9 @@ pub fn main(args: &Args) -> Result<Exit> {
         keep_other_result(&runner, &path, &result.id)?;
         journal.close(&result)
     });
-    drop(runner);
+    // Its scratch folder is deleted last, since that can take long.
+    let Runner { workspace: _workspace, observer, .. } = runner;
+    drop(observer);
 
     let is_worth_pushing =
         result.status != Status::Interrupted && !outcome.as_ref().is_err_and(fault::is_bad_input);

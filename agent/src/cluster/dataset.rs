@@ -177,6 +177,12 @@ impl<'a> Dataset<'a> {
         Ok(dataset)
     }
 
+    /// Its files then go with the scratch folder, and not when it is dropped.
+    pub fn leave_files(&mut self) {
+        self.live.disable_cleanup(true);
+        self.snapshot.get_mut().unwrap_or_else(PoisonError::into_inner).leave_files();
+    }
+
     /// The folder that its node runs in.
     pub fn folder(&self) -> &Path {
         self.live.path()

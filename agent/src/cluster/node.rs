@@ -13,7 +13,7 @@ use patchbench_driver::Target;
 use patchbench_model::Failure;
 use patchbench_model::options::PRIMARY;
 use rustix::process::Signal;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -231,8 +231,16 @@ impl<'a> Node<'a> {
     }
 
     /// The standing helpers, such as the WAL writer, have started already and keep all their CPUs.
-    pub fn pin_new_backends(&self, cpu: usize) -> Result<()> {
-        self.postmaster().context("the server has crashed")?.pin(&[cpu])
+    pub fn pin_new_backends(&self, cpus: &[usize]) -> Result<()> {
+        self.postmaster().context("the server has crashed")?.pin(cpus)
+    }
+
+    /// Each is given as its CPU and the process id that it told its client.
+    pub fn pin_backends(&self, backends: &[(usize, u32)]) -> Result<()> {
+        let known = BTreeMap::from_iter(self.processes().into_iter().map(|it| (it.own_id(), it)));
+        backends.iter().try_for_each(|(cpu, id)| {
+            known.get(id).context("a backend ended before it could be pinned")?.pin(&[*cpu])
+        })
     }
 
     pub fn postmaster(&self) -> Option<Process> {

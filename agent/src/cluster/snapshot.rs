@@ -9,14 +9,20 @@ use std::fs::{File, Metadata};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use tempfile::TempDir;
 
 const BLOCK: usize = 64 << 10;
 
 pub struct Snapshot {
     copy: PathBuf,
     entries: BTreeMap<PathBuf, State>,
-    /// The copy lasts as long as this does.
-    _owner: Box<dyn Send + Sync>,
+    owner: Owner,
+}
+
+/// The copy lasts as long as this does.
+enum Owner {
+    Scratch(TempDir),
+    Cache { _entry: Entry },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +65,7 @@ impl Snapshot {
             !(entry.file_type().is_file()
                 && entry.path().strip_prefix(folder).is_ok_and(is_left_out))
         })?;
-        Ok(Self { copy: copy.path().into(), entries: states(folder)?, _owner: Box::new(copy) })
+        Ok(Self { copy: copy.path().into(), entries: states(folder)?, owner: Owner::Scratch(copy) })
     }
 
     /// Takes a cache entry, which was backdated, as the saved copy.
@@ -67,8 +73,15 @@ impl Snapshot {
         Ok(Self {
             copy: entry.path.clone(),
             entries: states(&entry.path)?,
-            _owner: Box::new(entry),
+            owner: Owner::Cache { _entry: entry },
         })
+    }
+
+    /// Its copy then goes with the folder that it was stored in.
+    pub fn leave_files(&mut self) {
+        if let Owner::Scratch(copy) = &mut self.owner {
+            copy.disable_cleanup(true);
+        }
     }
 
     fn saved(&self, name: &Path) -> Result<PathBuf> {

@@ -98,6 +98,10 @@ impl Statistics {
         self.sum(|relation| relation.accesses)
     }
 
+    pub fn written_rows(&self) -> u64 {
+        self.sum(|relation| relation.inserted + relation.changed)
+    }
+
     pub fn all_misses(&self) -> u64 {
         self.sum(|relation| relation.misses)
     }
@@ -128,7 +132,7 @@ impl Statistics {
     pub fn work(&self, executions: u64) -> Work {
         let each = |count: u64| count as f64 / executions.max(1) as f64;
         Work {
-            rows: each(self.sum(|relation| relation.inserted + relation.changed)),
+            rows: each(self.written_rows()),
             accesses: each(self.accesses()),
             freed_blocks: each(self.blocks),
             // A record with a page's image may stand for a hint bit alone.

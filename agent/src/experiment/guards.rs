@@ -3,7 +3,6 @@
 use super::action::Tally;
 use super::instance::{Instance, InstancePlan};
 use super::job::Job;
-use super::method::Method;
 use crate::evidence::watch::Watched;
 use crate::os::load::LoadMeter;
 use crate::os::{host, page_cache};
@@ -27,14 +26,14 @@ pub fn of_host(meter: &LoadMeter) -> Option<Finding> {
 }
 
 /// What is known about a cell before it is measured.
-pub fn of_cell(measure: &Measure, job: &Job, method: Method) -> impl Iterator<Item = Finding> {
+pub fn of_cell(measure: &Measure, job: &Job, mode: Mode) -> impl Iterator<Item = Finding> {
     let (clients, cores) = (job.work.clients, host::cores_among(&measure.server_cpus));
     let crowded = (clients > cores).then(|| {
         (FindingKind::MoreClientsThanCores, format!("{clients} clients on {cores} cores"))
     });
     let fallback =
         job.client.why_only_pgbench().map(|why| (FindingKind::PgbenchFallback, why.clone()));
-    let never_idle = (method.mode == Mode::Paired && job.has_busy_background()).then(|| {
+    let never_idle = (mode == Mode::Paired && job.has_busy_background()).then(|| {
         (FindingKind::IdleServerWorked, "background sessions ran in every variant's turns".into())
     });
     let seen = [crowded, fallback, never_idle].into_iter().flatten();

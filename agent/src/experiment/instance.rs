@@ -3,6 +3,7 @@
 use super::background::Background;
 use super::environment::Environment;
 use super::job::Job;
+use super::method::Spread;
 use super::nodes;
 use super::replication::Follower;
 use super::steps::{Steps, warm};
@@ -12,7 +13,7 @@ use crate::cluster::{Config, Node, Role};
 use crate::evidence::statistics::Statistics;
 use crate::evidence::usage::{Extras, Meter, Usage};
 use crate::evidence::watch::{Watch, Watched};
-use crate::os::{fault, page_cache};
+use crate::os::{fault, host, page_cache};
 use anyhow::{Context, Result, ensure};
 use patchbench_model::Failure;
 use patchbench_model::metrics::INSTRUCTIONS;
@@ -31,6 +32,7 @@ pub struct InstancePlan<'a> {
     pub steps: &'a Steps,
     /// Backends run on this CPU, with their client.
     pub shared_cpu: Option<usize>,
+    pub spread: Spread,
     /// It is called where each stretch of timed work begins and ends.
     pub at_edge: Option<&'a (dyn Fn(Edge) -> Result<()> + Sync)>,
 }
@@ -51,6 +53,7 @@ impl<'a> InstancePlan<'a> {
             config,
             steps,
             shared_cpu: None,
+            spread: Spread::default(),
             at_edge: None,
         }
     }
@@ -111,6 +114,23 @@ impl<'a> Instance<'a> {
         };
         instance.restore();
         instance.failure().map_or(Ok(instance), Err)
+    }
+
+    /// Resets it, and gives its running nodes to another cell with the same data and settings.
+    /// There is none if that fails, since the failure would not be the new cell's.
+    pub fn hand_over(mut self, plan: InstancePlan<'a>) -> Option<Self> {
+        self.reset();
+        self.attempt(|instance| {
+            instance.check_alive()?;
+            // The backends of the earlier cell would take slots and count as this one's.
+            instance.node()?.await_at_most(0, &[Role::Client]);
+            match plan.shared_cpu {
+                Some(cpu) => instance.node()?.pin_new_backends(&[cpu]),
+                None if instance.plan.shared_cpu.is_none() => Ok(()),
+                None => instance.node()?.pin_new_backends(&host::cpus()),
+            }
+        })?;
+        Some(Self { plan, readings: Readings::default(), ..self })
     }
 
     pub fn nodes(&self) -> &[Node<'a>] {
@@ -263,7 +283,7 @@ impl<'a> Instance<'a> {
         self.nodes.extend(nodes::start_all(environment, job, &self.nodes[0])?);
         self.warm()?;
         self.open_background()?;
-        self.plan.shared_cpu.map_or(Ok(()), |cpu| self.node()?.pin_new_backends(cpu))
+        self.plan.shared_cpu.map_or(Ok(()), |cpu| self.node()?.pin_new_backends(&[cpu]))
     }
 
     fn warm(&self) -> Result<()> {

@@ -1,18 +1,25 @@
-//! How a cell is measured: its mode, and whether its client is pinned.
+//! How a cell is measured: its mode, and where its clients are pinned.
 
 use super::job::Job;
 use super::steps::Steps;
 use crate::os::capacity::{self, MB};
+use crate::os::cpus;
 use crate::os::launcher::Launcher;
-use patchbench_model::{Finding, FindingKind, Measure, Mode, RunResult};
+use patchbench_model::metrics::{LATENCY_MEAN, LATENCY_P50, LATENCY_P99, LATENCY_P99_9};
+use patchbench_model::{Evidence, Finding, FindingKind, Measure, Mode, Pinning, RunResult};
 
 /// Beyond these, writing or reading goes on after a turn has ended, in another variant's.
 const MOST_WAL_PER_SECOND: f64 = (8 * MB) as f64;
 const MOST_DISK_READS_PER_SECOND: f64 = MB as f64;
 const MOST_WAITING_FOR_FLUSHES: f64 = 0.05;
-/// A turn of several clients takes about six latencies. Beyond this, the host's speed changes between
-/// turns as it does between pgbench runs, and ramps and drains only cost time.
-const LONGEST_LATENCY_SECONDS: f64 = 0.025;
+/// A turn of several clients takes about six latencies, and a trial has two. Beyond this, that is
+/// far longer than the trial should be, and turns are batches where that is right.
+const LONG_LATENCY_SECONDS: f64 = 0.025;
+/// Beyond this, two such turns also take longer than an isolated trial, and cancel no more noise.
+const LONGEST_LATENCY_SECONDS: f64 = 0.08;
+/// A batch ends with fewer clients at work, which matters only to those that wait or leave CPUs idle.
+const LEAST_ON_CPU_FOR_BATCHES: f64 = 0.8;
+const BATCHES: &str = "each turn was one transaction of every client";
 
 /// How hard a cell leans on the disk and the cores.
 #[derive(Clone, Copy, Default)]
@@ -21,16 +28,35 @@ pub struct Pressure {
     /// Some hosts do not show them.
     pub disk_reads_per_second: Option<f64>,
     pub waiting_for_flushes: f64,
-    /// It keeps more than one core busy, or may.
+    /// The share of the active backends' time in which they waited for nothing but a CPU.
+    pub on_cpu: f64,
+    pub busy_cores: f64,
+    /// A client keeps more than one core busy, or may.
     pub is_parallel: bool,
     pub transactions_per_second: f64,
 }
 
-#[derive(Clone, Copy)]
+impl Pressure {
+    fn latency_seconds(&self, clients: usize) -> f64 {
+        clients as f64 / self.transactions_per_second
+    }
+}
+
+/// How several clients are placed. By default, the scheduler decides.
+#[derive(Clone, Default)]
+pub struct Spread {
+    /// The clients' threads get one each in turn, and share it with their clients' backends.
+    pub cpus: Vec<usize>,
+    /// A turn is one transaction of each client.
+    pub batches: bool,
+}
+
+#[derive(Clone)]
 pub struct Method {
     pub mode: Mode,
     /// The one CPU on which the cell's only client and its backend both run.
     pub shared_cpu: Option<usize>,
+    pub spread: Spread,
 }
 
 impl Method {
@@ -38,7 +64,18 @@ impl Method {
     pub fn so_far(result: &RunResult, cell: usize) -> Option<Self> {
         let mode = result.trials.iter().find(|trial| trial.cell == cell)?.mode?;
         let settings = result.settings.iter().find(|known| known.cell == cell)?;
-        Some(Self { mode, shared_cpu: settings.shared_cpu })
+        let evidence = result.evidence.iter().find(|known| known.cell == cell)?;
+        let spread = Spread {
+            cpus: evidence.pinned_cpus.clone(),
+            batches: evidence.conditions.iter().any(|condition| condition == BATCHES),
+        };
+        Some(Self { mode, shared_cpu: settings.shared_cpu, spread })
+    }
+
+    /// Notes what the footer states, and what a resumed run must know.
+    pub fn describe(&self, evidence: &mut Evidence) {
+        evidence.pinned_cpus.clone_from(&self.spread.cpus);
+        evidence.conditions.extend(self.spread.batches.then(|| BATCHES.into()));
     }
 
     /// `memory` is what all the cell's nodes need together.
@@ -49,36 +86,76 @@ impl Method {
         memory: u64,
         pressures: &[Pressure],
     ) -> Self {
-        Self {
-            mode: mode(measure.mode, job, steps, memory, pressures),
-            shared_cpu: shared_cpu(measure, job, pressures),
-        }
+        let mut cpus = match is_pinnable(measure, job, pressures) {
+            true => cpus::best(job.work.clients),
+            false => Vec::new(),
+        };
+        let shared_cpu = if job.work.clients == 1 { cpus.pop() } else { None };
+        let spread = spread(job, cpus, pressures);
+        let mode = mode(measure.mode, job, steps, memory, &spread, pressures);
+        // pgbench does not say which backend serves which of its threads.
+        let spread = if mode == Mode::Paired { spread } else { Spread::default() };
+        Self { mode, shared_cpu, spread }
     }
 
     /// Pinning only lowers the noise, so a host that refuses it still gets its results.
     pub fn unpin_if_refused(&mut self, launcher: &Launcher) -> Option<Finding> {
-        let error = self.shared_cpu.and_then(|_| launcher.try_pinning().err())?;
-        self.shared_cpu = None;
+        let is_pinned = self.shared_cpu.is_some() || !self.spread.cpus.is_empty();
+        let error = is_pinned.then(|| launcher.try_pinning().err())??;
+        (self.shared_cpu, self.spread) = (None, Spread::default());
         let detail = format!("{error:#}");
         Some(Finding { kind: FindingKind::NotPinned, cell: None, variant: None, detail })
     }
 }
 
-/// One client and its backend never work at once, so a core each gains nothing. It only adds a
+/// A client and its backend never work at once, so a core each gains nothing. It only adds a
 /// wake-up across cores to every message, and that is the noisiest part of a short transaction.
-fn shared_cpu(measure: &Measure, job: &Job, pressures: &[Pressure]) -> Option<usize> {
-    let is_serial = job.work.clients == 1
-        && job.client.load().is_some()
+/// With several clients, each start also keeps the luck of where the scheduler first put them.
+fn is_pinnable(measure: &Measure, job: &Job, pressures: &[Pressure]) -> bool {
+    let is_serial = job.client.load().is_some()
         && !job.any_script(|script| script.copies_from_client() || script.has_pipeline())
         && !job.has_busy_background()
         && job.options.nodes.is_empty()
         && !pressures.iter().any(|pressure| pressure.is_parallel);
-    let is_left_to_us = measure.client_cpus.is_empty() && measure.server_cpus.is_empty();
-    // The first CPU tends to get the interrupts.
-    crate::os::host::cpus().pop().filter(|_| is_serial && is_left_to_us)
+    let is_left_to_us = measure.pinning == Pinning::Auto
+        && measure.client_cpus.is_empty()
+        && measure.server_cpus.is_empty();
+    is_serial && is_left_to_us
 }
 
-fn mode(asked: Mode, job: &Job, steps: &Steps, memory: u64, pressures: &[Pressure]) -> Mode {
+fn spread(job: &Job, cpus: Vec<usize>, pressures: &[Pressure]) -> Spread {
+    let (clients, options) = (job.work.clients, &job.options);
+    // Any other number of threads would leave CPUs unused, or load them unevenly.
+    let is_even = job.threads == cpus.len() || job.threads == clients;
+    // At a rate, a transaction would queue for its own CPU while another is idle.
+    if cpus.is_empty() || !is_even || options.connect || options.rate.is_some() {
+        return Spread::default();
+    }
+    // A batch's transactions begin together, so their latencies are not quite the steady ones.
+    let latencies = [LATENCY_MEAN, LATENCY_P50, LATENCY_P99, LATENCY_P99_9];
+    let is_about_latency =
+        options.latency_limit.is_some() || latencies.into_iter().any(|it| job.is_primary(it));
+    let batches = job.threads == cpus.len()
+        && !is_about_latency
+        && suits_batches(clients, cpus.len(), pressures);
+    Spread { cpus, batches }
+}
+
+fn suits_batches(clients: usize, cpus: usize, pressures: &[Pressure]) -> bool {
+    let fills_cpus =
+        |it: &Pressure| it.on_cpu.min(it.busy_cores / cpus as f64) >= LEAST_ON_CPU_FOR_BATCHES;
+    pressures.iter().all(fills_cpus)
+        && pressures.iter().any(|it| it.latency_seconds(clients) > LONG_LATENCY_SECONDS)
+}
+
+fn mode(
+    asked: Mode,
+    job: &Job,
+    steps: &Steps,
+    memory: u64,
+    spread: &Spread,
+    pressures: &[Pressure],
+) -> Mode {
     let spills = |pressure: &Pressure| {
         // A follower that nobody waits for applies it whenever it can.
         let trails = job.has_followers() && job.options.wait_for.is_none();
@@ -88,7 +165,9 @@ fn mode(asked: Mode, job: &Job, steps: &Steps, memory: u64, pressures: &[Pressur
     };
     let needs_long_turns = |pressure: &Pressure| {
         let clients = job.work.clients;
-        clients > 1 && clients as f64 / pressure.transactions_per_second > LONGEST_LATENCY_SECONDS
+        clients > 1
+            && !spread.batches
+            && pressure.latency_seconds(clients) > LONGEST_LATENCY_SECONDS
     };
 
     match asked {
@@ -104,5 +183,28 @@ fn mode(asked: Mode, job: &Job, steps: &Steps, memory: u64, pressures: &[Pressur
         }
         Mode::Auto => Mode::Paired,
         chosen => chosen,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn batches_are_for_long_transactions_that_keep_every_cpu_busy_on_every_variant() {
+        let long = Pressure {
+            on_cpu: 0.95,
+            busy_cores: 1.9,
+            transactions_per_second: 80.0,
+            ..Pressure::default()
+        };
+        let short = Pressure { transactions_per_second: 8000.0, ..long };
+        let waits_for_locks = Pressure { on_cpu: 0.4, ..long };
+        let sleeps_in_the_client = Pressure { busy_cores: 0.5, ..long };
+        assert!(suits_batches(8, 2, &[long, short]));
+        assert!(!suits_batches(8, 2, &[short, short]));
+        assert!(!suits_batches(8, 2, &[long, waits_for_locks]));
+        assert!(!suits_batches(8, 2, &[sleeps_in_the_client, long]));
+        assert!(!suits_batches(8, 8, &[long]));
     }
 }

@@ -19,6 +19,7 @@ mod real;
 mod replication;
 mod scripts;
 mod settings;
+mod sharing;
 mod steps;
 mod survey;
 mod trial;
@@ -43,8 +44,8 @@ pub trait Experiment {
         announce: &mut dyn FnMut(Stage),
     ) -> Result<Preparation>;
 
-    /// Takes one trial of each variant in `order`.
-    fn measure(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured>;
+    /// Makes the first of the visits, and as many of the next as are cheaper to make with it.
+    fn measure(&mut self, round: u32, visits: &[Visit]) -> Result<Vec<Measured>>;
 
     /// What there is still to say after the last trial.
     fn finish(&mut self) -> Vec<Event> {
@@ -64,6 +65,12 @@ pub struct Preparation {
     pub events: Vec<Event>,
     /// These variants cannot be measured on the cell.
     pub failures: Vec<(usize, Failure)>,
+}
+
+/// One trial of each of these variants, on a cell that has been prepared.
+pub struct Visit {
+    pub cell: usize,
+    pub order: Vec<usize>,
 }
 
 pub struct Measured {

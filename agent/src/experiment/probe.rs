@@ -2,7 +2,7 @@
 
 use super::action::{self, Action};
 use super::environment::Environment;
-use super::instance::{Instance, InstancePlan};
+use super::instance::{Backends, Instance, InstancePlan};
 use super::job::{Client, Job};
 use super::method::Pressure;
 use super::steps::{Steps, warm};
@@ -117,14 +117,32 @@ fn probe(
     instance: &mut Instance,
     transactions: Option<usize>,
 ) -> Option<Probed> {
-    let answers = answers(job, instance, transactions)?;
+    let is_asked = job.client.load().is_some() && job.options.wait_for.is_none();
+    // One execution of a long statement gives both the answers and the evidence.
+    let (answers, watched) = if instance.plan.steps.is_long && is_asked {
+        let (answers, watched) = watch(instance, |instance| {
+            instance.begin_timing(Backends::Passing);
+            let answers = answers(job, instance, transactions);
+            instance.end_timing();
+            answers
+        })?;
+        (answers, Some((1, watched)))
+    } else {
+        (answers(job, instance, transactions)?, None)
+    };
     instance.reset();
     let mut probed = instance.attempt(|instance| inspect(variant, instance, answers))?;
     if job.starts_stopped() || job.counts_in_variables() {
         instance.restore();
     }
     let mut action = rehearse(job, Mode::Paired, instance)?;
-    watch(&mut *action, instance, &mut probed)?;
+    let (transactions, watched) = watched.or_else(|| {
+        watch(instance, |instance| {
+            observe(&mut *action, instance);
+            Some(action.tally(0)?.transactions)
+        })
+    })?;
+    fill_in(&mut probed, job, transactions, watched);
     let environment = instance.plan.environment;
     if environment.plan.evidence.profile {
         instance.reset();
@@ -196,31 +214,46 @@ fn inspect(variant: usize, instance: &mut Instance, answers: Answers) -> Result<
     Ok(probed)
 }
 
-/// Fills in the evidence and the pressure from a stretch of the action.
-fn watch<'a>(
-    action: &mut dyn Action<'a>,
+/// What was seen of a stretch of work.
+struct Watched {
+    sampled: Sampled,
+    usage: Usage,
+    log_counts: BTreeMap<String, u64>,
+}
+
+/// `work` must have the instance time it.
+fn watch<'a, T>(
     instance: &mut Instance<'a>,
-    probed: &mut Probed,
-) -> Option<()> {
+    work: impl FnOnce(&mut Instance<'a>) -> Option<T>,
+) -> Option<(T, Watched)> {
     let InstancePlan { environment, job, .. } = instance.plan;
     let log = instance
         .node()
         .ok()
         .and_then(|node| Some((node.log().try_clone().ok()?, node.log_length())));
+    let mut outcome = None;
     // A session of ours could be in a command's way, as when it copies a database.
-    let Sampled { waits, saw_parallel_worker } = if matches!(job.client, Client::Absent) {
-        observe(action, instance);
+    let sampled = if matches!(job.client, Client::Absent) {
+        outcome = work(instance);
         Sampled::default()
     } else {
         let monitor = instance.attempt(|instance| Monitor::apart(instance.node()?))?;
-        waits::during(&monitor, || observe(action, instance))
+        waits::during(&monitor, || outcome = work(instance))
     };
-    let (transactions, usage) = (action.tally(0)?.transactions, instance.readings.usage?);
+    let log_counts =
+        log.map(|(log, length)| environment.patterns.count(&log, length)).unwrap_or_default();
+    Some((outcome?, Watched { sampled, usage: instance.readings.usage?, log_counts }))
+}
+
+/// Fills in the evidence and the pressure.
+fn fill_in(probed: &mut Probed, job: &Job, transactions: u64, watched: Watched) {
+    let Watched { sampled: Sampled { waits, saw_parallel_worker }, usage, log_counts } = watched;
     let Usage { elapsed, cpu, wal_bytes, io, .. } = usage;
     let (each, per_second) =
         (|total: f64| total / transactions as f64, |total: f64| total / elapsed.as_secs_f64());
     let is_flush =
         |event: &str| ["sync", "walwrite"].iter().any(|mark| event.to_lowercase().contains(mark));
+    let busy_cores = per_second(cpu.unwrap_or_default().as_secs_f64());
     let mut plan_lines = probed.plans.values().flat_map(|(_, plan)| plan);
     probed.pressure = Pressure {
         wal_per_second: per_second(wal_bytes.unwrap_or(0) as f64),
@@ -230,7 +263,9 @@ fn watch<'a>(
             .filter(|(event, _)| is_flush(event))
             .map(|(_, share)| share)
             .sum(),
-        is_parallel: cpu.is_some_and(|cpu| cpu > elapsed.mul_f64(1.1))
+        on_cpu: waits.get("CPU").copied().unwrap_or(0.0),
+        busy_cores,
+        is_parallel: busy_cores > 1.1 * job.work.clients as f64
             || saw_parallel_worker
             || plan_lines.any(|line| line.contains("Workers Planned")),
         transactions_per_second: per_second(transactions as f64),
@@ -245,12 +280,9 @@ fn watch<'a>(
         read_bytes_per_transaction: io.map(|[read, ..]| each(read as f64)),
         written_bytes_per_transaction: io.map(|[_, written, _]| each(written as f64)),
         peak_memory_bytes: usage.resident_bytes,
-        log_counts: log
-            .map(|(log, length)| environment.patterns.count(&log, length))
-            .unwrap_or_default(),
+        log_counts,
         ..std::mem::take(&mut probed.evidence)
     };
-    Some(())
 }
 
 /// A difference counts only where both were asked the same, and the base agrees with itself.

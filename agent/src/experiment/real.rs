@@ -6,9 +6,11 @@ use super::instance::InstancePlan;
 use super::job::Job;
 use super::method::Method;
 use super::programs::Programs;
+use super::sharing::{self, Prepared};
 use super::steps::Steps;
+use super::trial::Running;
 use super::{
-    Experiment, Measured, Preparation, Stage, guards, preflight, probe, reach, survey, trial,
+    Experiment, Measured, Preparation, Stage, Visit, guards, preflight, probe, reach, survey, trial,
 };
 use crate::build::Builder;
 use crate::os::load::LoadMeter;
@@ -61,6 +63,35 @@ impl<'a> RealExperiment<'a> {
         })
     }
 
+    fn prepared(&self, Visit { cell, .. }: &Visit) -> Prepared<'_> {
+        Prepared { job: &self.jobs[*cell], method: &self.methods[cell], steps: &self.steps[cell] }
+    }
+
+    /// The caller says how long it took.
+    fn visit<'s>(
+        &'s self,
+        round: u32,
+        visit: &Visit,
+        running: &mut Running<'s>,
+    ) -> Result<Measured> {
+        let (Prepared { job, method, steps }, cell) = (self.prepared(visit), visit.cell);
+        let seed = Seed(self.environment.plan.measure.seed).of(round).of(cell);
+        let datasets = self.datasets.of(job, &visit.order);
+        let (mut outcomes, mut events) = (Vec::new(), Vec::new());
+        for trial in trial::run(self.environment, job, method, steps, &datasets, seed, running)? {
+            if let Outcome::Failed(failure) = &trial.outcome {
+                self.environment.workspace.rule_out_full_disk(failure)?;
+            }
+            events.extend(trial.findings.into_iter().map(Event::Finding));
+            if trial.seconds.len() >= SHORTEST_SERIES {
+                let series = TimeSeries::new(round, &trial.seconds);
+                events.push(Event::Series { cell, variant: trial.variant, series });
+            }
+            outcomes.push((trial.variant, trial.outcome));
+        }
+        Ok(Measured { outcomes, events, mode: method.mode, took: Duration::ZERO })
+    }
+
     /// A shorter stretch than `least` is too noisy to judge, and is carried over.
     fn other_load(&mut self, least: Duration) -> Vec<Event> {
         if self.load.elapsed() <= least {
@@ -106,7 +137,7 @@ impl Experiment for RealExperiment<'_> {
         let choose = || Method::choose(measure, job, &steps, self.memory[cell], &pressures);
         let method = self.methods.entry(cell).or_insert_with(choose);
         let unpinned = method.unpin_if_refused(&environment.workspace.launcher);
-        let method = *method;
+        let method = method.clone();
 
         let mut events = Vec::from_iter(unpinned.map(Event::Finding));
         events.extend(self.datasets.findings(job).map(Event::Finding));
@@ -115,6 +146,7 @@ impl Experiment for RealExperiment<'_> {
         for mut probed in healthy {
             probed.evidence.conditions.extend(data::condition(job));
             let evidence = &mut probed.evidence;
+            method.describe(evidence);
             evidence.conditions.extend(environment.client_patches.condition(job, method.mode));
             for data in self.datasets.of(job, &[evidence.variant]) {
                 let plan = InstancePlan::new(environment, job, data, &steps);
@@ -125,33 +157,33 @@ impl Experiment for RealExperiment<'_> {
             events.extend(probed.findings.into_iter().map(Event::Finding));
             events.extend([Event::Evidence(Box::new(probed.evidence)), Event::Settings(settings)]);
         }
-        events.extend(guards::of_cell(measure, job, method).map(Event::Finding));
+        events.extend(guards::of_cell(measure, job, method.mode).map(Event::Finding));
         self.steps.insert(cell, steps);
         Ok(Preparation { events, failures })
     }
 
-    fn measure(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured> {
+    fn measure(&mut self, round: u32, visits: &[Visit]) -> Result<Vec<Measured>> {
         let is_new_round = self.round.replace(round).is_some_and(|last| last != round);
-        let mut events =
+        let events =
             if is_new_round { self.other_load(Duration::from_secs(5)) } else { Vec::new() };
-
-        let (started, job, method) = (Instant::now(), &self.jobs[cell], self.methods[&cell]);
+        let mut started = Instant::now();
         self.programs.renew(round)?;
-        let seed = Seed(self.environment.plan.measure.seed).of(round).of(cell);
-        let mut outcomes = Vec::new();
-        let (steps, datasets) = (&self.steps[&cell], self.datasets.of(job, order));
-        for trial in trial::run(self.environment, job, method, steps, &datasets, seed)? {
-            if let Outcome::Failed(failure) = &trial.outcome {
-                self.environment.workspace.rule_out_full_disk(failure)?;
-            }
-            events.extend(trial.findings.into_iter().map(Event::Finding));
-            if trial.seconds.len() >= SHORTEST_SERIES {
-                let series = TimeSeries::new(round, &trial.seconds);
-                events.push(Event::Series { cell, variant: trial.variant, series });
-            }
-            outcomes.push((trial.variant, trial.outcome));
+
+        let can_follow = |earlier: &Visit, next: &Visit| {
+            sharing::can_follow(self.environment, self.prepared(earlier), self.prepared(next))
+        };
+        let (mut all, mut running) = (Vec::new(), Running::default());
+        for visit in visits.chunk_by(can_follow).take(1).flatten() {
+            let measured = self.visit(round, visit, &mut running)?;
+            let took = std::mem::replace(&mut started, Instant::now()).elapsed();
+            all.push(Measured { took, ..measured });
         }
-        Ok(Measured { outcomes, events, mode: method.mode, took: started.elapsed() })
+        drop(running);
+        if let Some(last) = all.last_mut() {
+            last.took += started.elapsed();
+            last.events.extend(events);
+        }
+        Ok(all)
     }
 
     fn finish(&mut self) -> Vec<Event> {

@@ -14,7 +14,9 @@ use crate::os::seed::Seed;
 use patchbench_driver::{Load, Sessions};
 use patchbench_model::metrics::Planning;
 use patchbench_model::options::{CacheState, Restore};
+use patchbench_model::workload::MILLISECONDS;
 use patchbench_model::{FindingKind, Mode};
+use std::cell::Cell;
 use std::time::Duration;
 
 /// Executions whose work differs by this factor are not repeats of each other.
@@ -24,6 +26,10 @@ const USED_UP: f64 = 10.0;
 const MOST_MISSES_PER_TRANSACTION: f64 = 0.01;
 /// With this share of page images, the WAL is 1.5 times what it settles to.
 const MOST_PAGE_IMAGES: f64 = 1.0 / 3.0;
+/// An execution of this length is worth more than a start. It needs no warm-up if the first one
+/// on a new node takes hardly longer than the next.
+const LONG_MILLISECONDS: f64 = 500.0;
+const HARDLY_LONGER: f64 = 1.1;
 const WINDOW: Duration = Duration::from_millis(50);
 
 /// The steps for all variants, and what is still amiss with them. A variant that fails here is left
@@ -59,6 +65,14 @@ struct Stretch {
     can_touch: bool,
 }
 
+/// What an execution is like after another.
+#[derive(Default)]
+struct Repeat {
+    /// It fails or does other work because of the one before it.
+    differs: bool,
+    is_long: bool,
+}
+
 impl<'a> Survey<'a> {
     fn visit(&mut self, variant: (usize, &'a Dataset<'a>)) {
         let job = self.job;
@@ -69,8 +83,9 @@ impl<'a> Survey<'a> {
         {
             let asked =
                 job.options.restore == Restore::Auto && job.options.planning != Planning::Alone;
-            self.steps.restores_each_execution =
-                asked && self.repeats_differ(variant).unwrap_or(false);
+            let repeat = asked.then(|| self.repeat(variant)).flatten().unwrap_or_default();
+            self.steps.is_long = repeat.is_long;
+            self.steps.restores_each_execution = repeat.differs || self.steps.is_long;
         }
         match self.steps.cache {
             CacheState::Warm if self.steps.restores_each_execution => self.prewarm("each start"),
@@ -99,8 +114,8 @@ impl<'a> Survey<'a> {
         Seed(self.environment.plan.measure.seed).of("survey")
     }
 
-    /// Whether an execution fails or does other work because of the one before it.
-    fn repeats_differ(&self, variant: (usize, &'a Dataset<'a>)) -> Option<bool> {
+    fn repeat(&self, variant: (usize, &'a Dataset<'a>)) -> Option<Repeat> {
+        let is_long = Cell::new(false);
         let (job, seed) = (self.job, self.seed());
         let only_reads = job.client.load().is_some() && access::seems_to_only_read(job);
         // A second execution has the same random numbers in both tries, after a restore or not.
@@ -115,7 +130,19 @@ impl<'a> Survey<'a> {
                 if restores {
                     instance.restore();
                 }
-                Some(Some((first, count(&mut *action, instance, Duration::ZERO))))
+                let mean =
+                    |action: &dyn Action| action.tally(0)?.samples.get(MILLISECONDS).copied();
+                let first_ms = mean(&*action);
+                let second = count(&mut *action, instance, Duration::ZERO);
+                if let Some((first_ms, both_ms)) = first_ms.zip(mean(&*action))
+                    && job.workload.spec.warmup.is_none()
+                {
+                    let second_ms = 2.0 * both_ms - first_ms;
+                    is_long.set(
+                        second_ms >= LONG_MILLISECONDS && first_ms <= HARDLY_LONGER * second_ms,
+                    );
+                }
+                Some(Some((first, second)))
             })
         };
         let differ = |one: &Statistics, other: &Statistics| {
@@ -124,14 +151,15 @@ impl<'a> Survey<'a> {
                 [one, other].map(|it| if only_reads { it.without_wal() } else { it });
             one.exceeds(other, DIFFERENT) || other.exceeds(one, DIFFERENT)
         };
-        Some(match twice(false)? {
+        let differs = match twice(false)? {
             // Without statistics, only a restore is safe for what may write.
             None => !only_reads,
             Some((_, None)) => true,
             Some((first, Some(repeat))) => {
-                differ(&first, &repeat) && differ(&twice(true)??.1?, &repeat)
+                !is_long.get() && differ(&first, &repeat) && differ(&twice(true)??.1?, &repeat)
             }
-        })
+        };
+        Some(Repeat { differs, is_long: is_long.get() })
     }
 
     fn prewarm(&mut self, why: &str) -> Option<()> {
@@ -182,6 +210,9 @@ impl<'a> Survey<'a> {
             let detail = format!("the first did over {USED_UP} times the work of the later ones");
             self.seen.push((FindingKind::WorkUsedUp, detail));
         }
+        self.steps.only_reads = access::seems_to_only_read(job)
+            && stretch.counted.written_rows() == 0
+            && !(0..self.environment.engines.len()).any(|variant| job.differs_for(variant));
         let before = self.steps.clone();
         let touches =
             is_fresh(&stretch) && stretch.can_touch && self.job.options.clients_on.is_none();

@@ -1,4 +1,4 @@
-//! One cell in one round: fresh nodes, warm-up, reset, and the timed part.
+//! One cell in one round: its nodes, warm-up, reset, and the timed part.
 
 use super::action::{self, Action, Tally};
 use super::environment::Environment;
@@ -16,6 +16,7 @@ use patchbench_model::metrics::{CPU, INSTRUCTIONS, LATENCY_P99, LATENCY_P99_9, M
 use patchbench_model::sample::Samples;
 use patchbench_model::time_series::Point;
 use patchbench_model::{Failure, Finding, Measure, Mode, Outcome};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// A trial that is too short for its primary quantile goes on for this long at most.
@@ -29,14 +30,27 @@ pub struct Taken {
     pub seconds: Vec<Point>,
 }
 
+/// The instances of the latest trial, by variant. They stop when dropped.
+#[derive(Default)]
+pub struct Running<'a>(BTreeMap<usize, Instance<'a>>);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        parallel::each(std::mem::take(&mut self.0), drop);
+    }
+}
+
 /// Measures the variants, given with their data, in the order given.
+///
+/// It takes over what is `running`, and in the paired mode leaves its own instances there.
 pub fn run<'a>(
     environment: &'a Environment<'a>,
     job: &'a Job<'a>,
-    method: Method,
+    method: &Method,
     steps: &'a Steps,
     variants: &[(usize, &'a Dataset<'a>)],
     seed: Seed,
+    running: &mut Running<'a>,
 ) -> Result<Vec<Taken>> {
     let mut measured = Vec::new();
     for group in
@@ -44,7 +58,7 @@ pub fn run<'a>(
     {
         let mut group = group.to_vec();
         while !group.is_empty() {
-            let outcome = together(environment, job, method, steps, &group, seed);
+            let outcome = together(environment, job, method, steps, &group, seed, running);
             // What an interrupt broke is no failure of the variant's.
             environment.workspace.cancel().check()?;
             match outcome {
@@ -75,15 +89,20 @@ type Failures = Vec<(usize, Failure)>;
 fn together<'a>(
     environment: &'a Environment<'a>,
     job: &'a Job<'a>,
-    method: Method,
+    method: &Method,
     steps: &'a Steps,
     group: &[(usize, &'a Dataset<'a>)],
     seed: Seed,
+    running: &mut Running<'a>,
 ) -> Result<Vec<Taken>, Failures> {
     let variants = || group.iter().map(|(variant, _)| *variant);
-    let started = parallel::each(group, |variant| {
+    let earlier = Vec::from_iter(variants().map(|variant| running.0.remove(&variant)));
+    *running = Running::default();
+    let started = parallel::each(group.iter().zip(earlier), |(variant, earlier)| {
         let plan = InstancePlan::new(environment, job, *variant, steps);
-        Instance::start(InstancePlan { shared_cpu: method.shared_cpu, ..plan })
+        let plan =
+            InstancePlan { shared_cpu: method.shared_cpu, spread: method.spread.clone(), ..plan };
+        earlier.and_then(|it| it.hand_over(plan.clone())).map_or_else(|| Instance::start(plan), Ok)
     });
     let mut instances = all_or_failures(variants().zip(started))?;
     let mut action = action::connect(job, method.mode, &instances, seed);
@@ -123,7 +142,10 @@ fn together<'a>(
     });
     let taken = taken.collect();
     drop(action);
-    parallel::each(instances, drop);
+    let used = Running(variants().zip(instances).collect());
+    if method.mode == Mode::Paired {
+        *running = used;
+    }
     Ok(taken)
 }
 

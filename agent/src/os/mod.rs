@@ -2,6 +2,7 @@
 
 pub mod cancel;
 pub mod capacity;
+pub mod cpus;
 pub mod fault;
 pub mod files;
 pub mod host;

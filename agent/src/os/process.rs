@@ -99,6 +99,13 @@ impl Process {
         })
     }
 
+    /// The id by which it knows itself. In a sandbox, that is not the one by which we know it.
+    pub fn own_id(self) -> u32 {
+        let innermost =
+            |status: String| field(&status, "NSpid")?.split_whitespace().last()?.parse().ok();
+        self.read("status").and_then(innermost).unwrap_or(self.0)
+    }
+
     pub fn name(self) -> String {
         self.read("comm").unwrap_or_default()
     }

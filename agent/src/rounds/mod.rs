@@ -6,7 +6,7 @@ pub mod recorder;
 #[cfg(test)]
 mod tests;
 
-use crate::experiment::{Experiment, Stage};
+use crate::experiment::{Experiment, Measured, Stage, Visit};
 use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::{Event, Failure, Measure, Outcome, Rule, RunResult, Stop, Trial, limits};
@@ -88,8 +88,9 @@ impl Rounds<'_, '_> {
             if cells.is_empty() {
                 break;
             }
-            for cell in cells.into_iter().filter(|cell| !done.contains(cell)) {
-                self.visit(round, cell)?;
+            let mut left = &Vec::from_iter(cells.into_iter().filter(|it| !done.contains(it)))[..];
+            while !left.is_empty() {
+                left = &left[self.visit(round, left)?..];
             }
             done.clear();
         }
@@ -118,7 +119,9 @@ impl Rounds<'_, '_> {
         variants.filter(|variant| !self.failed.contains(&(cell, *variant))).collect()
     }
 
-    fn visit(&mut self, round: u32, cell: usize) -> Result<()> {
+    /// Measures the first of these cells and perhaps some of the next. Returns how many.
+    fn visit(&mut self, round: u32, cells: &[usize]) -> Result<usize> {
+        let cell = cells[0];
         let position = Position { round, cell, spent: self.spent };
         let mut outcomes = Vec::new();
         if self.prepared.insert(cell) {
@@ -138,12 +141,31 @@ impl Rounds<'_, '_> {
         }
         self.listener.stage(Stage::Measuring, position);
 
-        let alive = self.alive(cell);
-        let places = Seed(self.measure.seed).of("order").of(cell);
-        let places = places.balanced_order(self.visits[cell], alive.len());
+        let prepared = cells.iter().take_while(|cell| self.prepared.contains(cell));
+        let visits = Vec::from_iter(prepared.map(|&cell| Visit { cell, order: self.order(cell) }));
+        let all = self.experiment.measure(round, &visits)?;
+        let count = all.len();
+        for (cell, measured) in cells.iter().zip(all) {
+            self.record(round, *cell, std::mem::take(&mut outcomes), measured)?;
+        }
+        Ok(count)
+    }
+
+    fn order(&self, cell: usize) -> Vec<usize> {
+        let (alive, seed) = (self.alive(cell), Seed(self.measure.seed).of("order").of(cell));
+        let places = seed.balanced_order(self.visits[cell], alive.len());
+        places.into_iter().map(|place| alive[place]).collect()
+    }
+
+    /// `outcomes` are those that were known before the cell was measured.
+    fn record(
+        &mut self,
+        round: u32,
+        cell: usize,
+        mut outcomes: Vec<(usize, Outcome)>,
+        measured: Measured,
+    ) -> Result<()> {
         self.visits[cell] += 1;
-        let order: Vec<_> = places.into_iter().map(|place| alive[place]).collect();
-        let measured = self.experiment.measure(round, cell, &order)?;
         self.spent += measured.took;
         self.recorder.keep(measured.events)?;
         outcomes.extend(measured.outcomes);

@@ -2,7 +2,7 @@
 
 use super::recorder::{Recorder, Sink};
 use super::{Listener, Position};
-use crate::experiment::{Experiment, Measured, Preparation, Stage};
+use crate::experiment::{Experiment, Measured, Preparation, Stage, Visit};
 use crate::os::fault::Fault;
 use crate::os::seed::Seed;
 use anyhow::Result;
@@ -32,6 +32,8 @@ struct Simulation {
     crashes: Option<(u32, usize, usize)>,
     /// A round and a cell.
     interrupted: Option<(u32, usize)>,
+    /// How many further cells it measures at once.
+    followers: usize,
     prepared: Vec<usize>,
     /// The round, the cell and the order of each measurement.
     measured: Vec<(u32, usize, Vec<usize>)>,
@@ -55,7 +57,14 @@ impl Experiment for Simulation {
         Ok(Preparation { events: vec![Event::Evidence(evidence)], failures })
     }
 
-    fn measure(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured> {
+    fn measure(&mut self, round: u32, visits: &[Visit]) -> Result<Vec<Measured>> {
+        let together = visits.iter().take(1 + self.followers);
+        together.map(|visit| self.visit(round, visit.cell, &visit.order)).collect()
+    }
+}
+
+impl Simulation {
+    fn visit(&mut self, round: u32, cell: usize, order: &[usize]) -> Result<Measured> {
         if self.interrupted == Some((round, cell)) {
             return Err(Fault::Cancelled.into());
         }
@@ -279,4 +288,11 @@ fn an_unclear_cell_says_about_how_much_more_it_needs() {
     assert_eq!(needs(&result), ["about 30 s more may decide w"]);
     simulation().run_on(budget(12 + 2 * 30), &mut result).unwrap();
     assert_eq!((verdicts(&result), needs(&result)), (vec![Verdict::Faster; 2], Vec::new()));
+}
+
+#[test]
+fn cells_that_are_measured_together_give_the_same_result() {
+    let simulation =
+        |followers| Simulation { followers, crashes: Some((1, 1, 2)), ..Simulation::of(&[0.5; 3]) };
+    assert!(simulation(1).run(budget(30)) == simulation(0).run(budget(30)));
 }

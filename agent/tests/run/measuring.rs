@@ -42,11 +42,11 @@ fn both_modes_find_a_known_slowdown() {
 }
 
 #[test]
-fn several_clients_with_long_transactions_are_isolated() {
+fn several_clients_that_wait_for_long_are_isolated() {
     let project = Project::prebuilt(&format!(
         "{KNOWN_EFFECT}script = 'q.sql'\naxes = {{ clients = [1, 2] }}"
     ));
-    project.write("q.sql", NAP).run("run --rounds 1 --out r.json").exits(0);
+    project.write("q.sql", NAP.repeat(3)).run("run --rounds 1 --out r.json").exits(0);
     assert_eq!(modes(&project.result("r.json")), [Mode::Paired, Mode::Isolated]);
 }
 

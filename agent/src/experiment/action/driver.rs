@@ -49,14 +49,27 @@ impl<'a> Driver<'a> {
         options.connect = job.options.connect;
         options.rate = job.options.rate;
         options.latency_limit = job.options.latency_limit;
+        let spread = &instances[0].plan.spread;
+        options.batches = spread.batches;
+        let mut paired = Paired::connect_with(&targets, options);
+        paired.pin_threads(&spread.cpus);
         Self {
             options: &job.options,
             clients: job.work.clients,
-            paired: Paired::connect_with(&targets, options),
+            paired,
             has_reset,
             is_closed: false,
             settling: None,
             totals: instances.iter().map(|_| None).collect(),
+        }
+    }
+
+    /// The postmaster stays free, so a parallel worker that the probe missed has every CPU.
+    fn pin_backends(&self, instances: &mut [Instance<'a>]) {
+        for (target, instance) in instances.iter_mut().enumerate() {
+            if let backends @ [_, ..] = &self.paired.backends(target)[..] {
+                instance.attempt(|instance| instance.node()?.pin_backends(backends));
+            }
         }
     }
 }
@@ -69,6 +82,7 @@ fn targets(instances: &[Instance]) -> Vec<Target> {
 impl<'a> Action<'a> for Driver<'a> {
     fn warm_up(&mut self, instances: &mut [Instance<'a>], each: Duration) {
         self.settling = Some(each.min(SETTLING));
+        self.pin_backends(instances);
         self.paired.warm_up(each);
         for (target, instance) in instances.iter_mut().enumerate() {
             instance.exercise(|_| Ok(self.paired.check(target)?));
@@ -77,11 +91,13 @@ impl<'a> Action<'a> for Driver<'a> {
 
     /// The clients go on in their random streams and with their variables, so no key comes twice.
     fn after_reset(&mut self, instances: &mut [Instance<'a>]) {
-        if std::mem::take(&mut self.is_closed) || self.has_reset {
+        let reconnects = std::mem::take(&mut self.is_closed) || self.has_reset;
+        if reconnects {
             self.paired.reconnect(&targets(instances));
-            if let Some(settling) = self.settling {
-                self.paired.warm_up(settling);
-            }
+        }
+        self.pin_backends(instances);
+        if let Some(settling) = self.settling.filter(|_| reconnects) {
+            self.paired.warm_up(settling);
         }
     }
 

@@ -104,6 +104,13 @@ impl<'a> Datasets<'a> {
     }
 }
 
+/// Deleting many files can take a minute, which must not come before the report.
+impl Drop for Datasets<'_> {
+    fn drop(&mut self) {
+        self.loaded.values_mut().flatten().flatten().for_each(|(dataset, _)| dataset.leave_files());
+    }
+}
+
 /// What a report's reader must know about where the data came from.
 pub fn condition(job: &Job) -> Option<String> {
     job.options.share_data.then(|| "on copies of data that the base loaded".into())

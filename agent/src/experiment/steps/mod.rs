@@ -9,6 +9,10 @@ use patchbench_model::options::{CacheState, CellOptions, Restore};
 pub struct Steps {
     /// Each execution starts from the restored data, on nodes that have just started.
     pub restores_each_execution: bool,
+    /// An execution takes so long that none is spent on anything that it can do without.
+    pub is_long: bool,
+    /// It was seen to leave the data as it is, so the next cell needs no restore.
+    pub only_reads: bool,
     pub cache: CacheState,
     /// The data is read into shared buffers after each start.
     pub prewarms: bool,
