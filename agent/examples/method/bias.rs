@@ -1,6 +1,6 @@
 //! The paired ratio over the isolated one.
 
-use crate::agent::{self, SLOWDOWN, V3};
+use crate::agent::{self, PGBENCH_LOOP, SLOWDOWN, V3};
 use crate::gauge;
 use crate::rounds::{Rounds, covariance, interval, log_ratios, mean};
 use anyhow::Result;
@@ -25,10 +25,29 @@ pub fn main(filter: &str, effort: usize) -> Result<()> {
     for (patch, workload, aim) in workloads {
         let cells = [1, 4, 8].map(|clients| format!("{workload} clients={clients}"));
         for cell in cells.iter().filter(|cell| cell.contains(filter)) {
-            let flags =
-                format!("{patch} --layouts fixed --workload {}", cell.replace(' ', " --axis "));
+            let flags = format!("{patch} --layouts fixed {}", agent::cell(cell));
             println!("| {cell} | {} |", compare(&flags, aim, effort)?);
         }
+    }
+    Ok(())
+}
+
+/// Pinning must not hide or inflate what a patch does to lock contention.
+pub fn contention(passes: usize) -> Result<()> {
+    println!("| clients | defaults | pgbench loop | quotient |\n| --: | --- | --- | --- |");
+    for clients in [2, 8] {
+        let cell = agent::cell(&format!("copy rows=10 clients={clients}"));
+        let (mut ours, mut theirs) = (Rounds::default(), Rounds::default());
+        for seed in 1..=passes {
+            let flags = format!("--patch hold-procarray-lock.patch {cell} --seed {seed}");
+            ours.add(&agent::run(&format!("{flags} --rounds 8"))?);
+            theirs.add(&agent::run(&format!("{flags} {PGBENCH_LOOP} --rounds 5"))?);
+        }
+        let (ours, theirs) = (interval(&ours.log_ratios)?, interval(&theirs.log_ratios)?);
+        println!(
+            "| {clients} | {} |",
+            [ours, theirs, quotient(ours, theirs)].map(written).join(" | ")
+        );
     }
     Ok(())
 }

@@ -4,25 +4,45 @@
 
 mod agent;
 mod bias;
+mod examples;
 mod gauge;
 mod precision;
 mod rounds;
 
-use agent::{V3, patches, run};
+use agent::{Agent, V3, patches, run};
 use anyhow::{Context, Result};
 use clap::Parser;
 use patchbench_report::{Options, Report, Verdict};
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Instant;
 
 #[derive(Parser)]
 enum Benchmark {
-    /// Time to a given interval width: paired against alternating pgbench runs
+    /// Time to a given interval width, against alternating pgbench runs
     Precision {
-        /// Further flags for the paired side
+        /// Only the cells whose names contain this
+        #[arg(default_value = "")]
+        filter: String,
+        /// How often the sides alternate
+        #[arg(long, default_value_t = 5)]
+        passes: usize,
+        #[command(flatten)]
+        agents: Agents,
+        /// Further flags for the current agent
         #[arg(last = true)]
         flags: Vec<String>,
+    },
+    /// How many of the demo's comparisons are decided after a minute, and at its end
+    Demo(Agents),
+    /// How soon the tables for 10,000 partitions are printed
+    Partitions(Agents),
+    /// A patch that adds lock contention, with the defaults and with unpinned pgbench
+    Contention {
+        /// How often the sides alternate
+        #[arg(long, default_value_t = 4)]
+        passes: usize,
     },
     /// The paired ratio over the isolated one
     Bias {
@@ -41,9 +61,27 @@ enum Benchmark {
     Startup,
 }
 
+#[derive(clap::Args)]
+struct Agents {
+    /// Measure this build of `agent` too, side by side
+    #[arg(long, value_name = "PATH")]
+    earlier: Option<PathBuf>,
+}
+
+impl Agents {
+    fn all(&self) -> Result<Vec<Agent>> {
+        Agent::all(self.earlier.as_deref())
+    }
+}
+
 fn main() -> Result<()> {
     match Benchmark::parse() {
-        Benchmark::Precision { flags } => precision::main(&flags.join(" ")),
+        Benchmark::Precision { filter, passes, agents, flags } => {
+            precision::main(&agents.all()?, &filter, passes, &flags.join(" "))
+        }
+        Benchmark::Demo(agents) => examples::demo(&agents.all()?),
+        Benchmark::Partitions(agents) => examples::partitions(&agents.all()?),
+        Benchmark::Contention { passes } => bias::contention(passes),
         Benchmark::Bias { filter, effort } => bias::main(&filter, effort),
         Benchmark::FalseAlarms => false_alarms(),
         Benchmark::Sensitivity => sensitivity(),
@@ -55,9 +93,9 @@ fn false_alarms() -> Result<()> {
     const RUNS: usize = 40;
     let mut alarms = 0;
     for seed in 1..=RUNS {
-        let stop = if seed % 2 == 0 { "--budget 6s" } else { "--rounds 5" };
+        let stop = if seed % 2 == 0 { "--budget 7s" } else { "--rounds 4" };
         let result = run(&format!(
-            "--control --workload subxact-loop --axis iterations=1,100,1000 {stop} --seed {seed}"
+            "--control --workload select-only --axis clients=1,4,8 {stop} --seed {seed}"
         ))?;
         let report = Report::new(&result, &Options::default())?;
         let cells = report.tables.iter().flat_map(|table| &table.cells);

@@ -8,6 +8,7 @@ use patchbench_report::stats::{self, Interval};
 pub struct Rounds {
     pub log_ratios: Vec<f64>,
     seconds: f64,
+    timed_seconds: f64,
 }
 
 impl Rounds {
@@ -18,6 +19,11 @@ impl Rounds {
         });
         self.log_ratios.extend(log_ratios(result, &Vec::from_iter(tps)));
         self.seconds += result.measuring_seconds;
+        self.timed_seconds += timed_seconds(result);
+    }
+
+    pub fn timed_share(&self) -> f64 {
+        self.timed_seconds / self.seconds
     }
 
     pub fn variance(&self) -> f64 {
@@ -27,6 +33,12 @@ impl Rounds {
     pub fn seconds_a_round(&self) -> f64 {
         self.seconds / self.log_ratios.len() as f64
     }
+}
+
+/// The trials' nominal lengths together. Long transactions overrun them, so it is a lower bound.
+pub fn timed_seconds(result: &RunResult) -> f64 {
+    let length = |mode| Some(result.plan.as_ref()?.measure.trial_duration(mode).as_secs_f64());
+    result.trials.iter().filter_map(|trial| length(trial.mode?)).sum()
 }
 
 /// For each round, the variant's value over the base's. `values` has one for each trial.
