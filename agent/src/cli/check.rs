@@ -12,7 +12,7 @@ use patchbench_model::words::rough_time;
 use patchbench_model::{Plan, Stop};
 
 pub fn main(request: &Request) -> Result<Exit> {
-    let Planned { plan, origin, .. } = request.plan()?;
+    let Planned { plan, origin, .. } = super::versions::without_stale(request.plan()?)?;
     let runner = terminal::runner(origin)?;
     let lines = describe(&runner, &plan)?;
     drop(runner);

@@ -14,6 +14,7 @@ mod request;
 mod run;
 mod submit;
 mod terminal;
+mod versions;
 mod work;
 
 use crate::os::fault;

@@ -12,19 +12,28 @@ use patchbench_model::{Better, Evidence, Percent, RunResult, limits};
 use patchbench_report::{Format, Options, Report, Style, Verdict, flame};
 use std::path::{Path, PathBuf};
 
+/// A file of carelessly typed labels has a note for each.
+const MOST_NOTES: usize = 20;
+
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   agent report result.json --reference v1 --intervals
   agent report http://127.0.0.1:8080/runs/ID --format mail
+  agent report master.log patched.log
   agent report loop.csv --columns variant,clients,value")]
 pub struct Args {
-    /// A result file, a run's URL, or a CSV of samples; - is standard input
-    result: String,
+    /// A result file, a run's URL, or files of samples: tables, or what pgbench or hyperfine wrote. Several files
+    /// are one for each variant, the base's first; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<String>,
     #[command(flatten)]
     presentation: Presentation,
     /// The column that names the variant [default: variant]
     #[arg(long, value_name = "NAME", help_heading = "Reading a CSV")]
     variant_column: Option<String>,
+    /// The variants' columns, the base's first, in a table with one for each
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Reading a CSV")]
+    variant_columns: Vec<String>,
     /// The column with the samples [default: value]
     #[arg(long, value_name = "NAME", help_heading = "Reading a CSV")]
     value_column: Option<String>,
@@ -37,7 +46,7 @@ pub struct Args {
     /// The columns' names, for a file with no header
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "Reading a CSV")]
     columns: Vec<String>,
-    /// higher or lower
+    /// higher or lower; by default what the name or unit of the values says
     #[arg(long, help_heading = "Reading a CSV")]
     better: Option<Better>,
 }
@@ -69,7 +78,7 @@ pub struct Presentation {
     /// Add CPU time, WAL, I/O, waits, memory and differing plans
     #[arg(long)]
     evidence: bool,
-    /// Smaller differences count as "same" [default: 2%]
+    /// A cell is "same" once its whole interval lies within this [default: 2%]
     #[arg(long, value_name = "PERCENT")]
     pub margin: Option<Percent>,
     /// With --format mail: the message to answer
@@ -84,42 +93,45 @@ pub struct Presentation {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    if args.result.ends_with(".toml") {
-        return Err(bad_input(format!(
-            "{} is a spec, not a result; measure it with `agent run`",
-            args.result
-        )));
-    }
-    let bytes = read(&args.result)?;
-    let result = if bytes
-        .strip_prefix(b"\xef\xbb\xbf")
-        .unwrap_or(&bytes)
-        .trim_ascii_start()
-        .starts_with(b"{")
-    {
-        parse(&args.result, &bytes)?
-    } else {
-        let options = csv::Options {
-            variant_column: args.variant_column.clone(),
-            value_column: args.value_column.clone(),
-            round_column: args.round_column.clone(),
-            ignore_columns: args.ignore_column.clone(),
-            columns: args.columns.clone(),
-            better: args.better,
-        };
-        csv::read(
-            &Path::new(&args.result).file_name().unwrap_or_default().to_string_lossy(),
-            &bytes,
-            &options,
-        )?
-    };
+    let result = result_of(args)?;
     if args.presentation.flame_graphs.is_some() {
         profiles(&result)?;
     }
-    let exit =
-        args.presentation.show(&result, Some(args.result.clone()).filter(|name| is_web(name)))?;
+    let link = args.files.first().filter(|name| is_web(name)).cloned();
+    let exit = args.presentation.show(&result, link)?;
     // Reporting on a failed run succeeds, unless it serves as a gate.
     Ok(if args.presentation.fail_on.is_some() { exit } else { Exit::Done })
+}
+
+fn result_of(args: &Args) -> Result<RunResult> {
+    let mut contents = Vec::new();
+    for name in &args.files {
+        if name.ends_with(".toml") {
+            let message = format!("{name} is a spec, not a result; measure it with `agent run`");
+            return Err(bad_input(message));
+        }
+        let bytes = read(name)?;
+        if csv::holds_samples(&bytes) {
+            contents.push(bytes);
+            continue;
+        }
+        let result = parse(name, &bytes)?;
+        let message = format!("{name} is the result of a whole run; report on it alone");
+        return if args.files.len() == 1 { Ok(result) } else { Err(bad_input(message)) };
+    }
+    let options = csv::Options {
+        variant_column: args.variant_column.clone(),
+        variant_columns: args.variant_columns.clone(),
+        value_column: args.value_column.clone(),
+        round_column: args.round_column.clone(),
+        ignore_columns: args.ignore_column.clone(),
+        columns: args.columns.clone(),
+        better: args.better,
+    };
+    let files: Vec<_> = args.files.iter().zip(&contents).map(|(a, b)| (&**a, &**b)).collect();
+    let (result, notes) = csv::read_files(&files, &options)?;
+    notes.iter().take(MOST_NOTES).for_each(|note| say(&format!("note: {note}")));
+    Ok(result)
 }
 
 pub fn read_result(name: &str) -> Result<RunResult> {

@@ -43,7 +43,8 @@ pub fn main(args: &Args) -> Result<Exit> {
         .filter(|address| !address.is_empty())
         .map(Api::for_writing)
         .transpose()?;
-    let Planned { text, mut plan, origin, .. } = args.request.plan()?;
+    let Planned { text, mut plan, origin, .. } =
+        super::versions::without_stale(args.request.plan()?)?;
     plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
     plan.measure.reference.clone_from(&args.presentation.reference);
     let now = Timestamp::now();

@@ -60,7 +60,7 @@ pub fn of_variants(sources: Sources, plan: &Plan, pin: &Pin, tree: &Tree) -> Res
     Ok(all)
 }
 
-fn of_variant(sources: Sources, variant: &Variant, pin: &Pin, tree: &Tree) -> Result<Changes> {
+pub fn of_variant(sources: Sources, variant: &Variant, pin: &Pin, tree: &Tree) -> Result<Changes> {
     let mut changes = Changes::default();
     if variant.install.is_some() {
         return Ok(changes);

@@ -14,7 +14,7 @@ pub mod text;
 mod validate;
 
 pub use error::Error;
-pub use plan::{Selection, patch_files, plan, plan_with_notes, thread, unplan};
+pub use plan::{Selection, old_versions, patch_files, plan, plan_with_notes, thread, unplan};
 pub use reader::{Entry, Reader};
 pub use suggest::nearest;
 pub use validate::{check_queueable, is_web, queue as validate_queue, validate};

@@ -1,7 +1,7 @@
 //! Text as editors, mail clients and spreadsheets save it.
 
 use crate::Error;
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use patchbench_model::limits;
 use std::borrow::Cow;
 
@@ -10,10 +10,8 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 /// Reads UTF-8, UTF-16 or else Windows-1252, dropping byte-order marks and ending lines with LF.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Error> {
     check_size(name, bytes, limits::UPLOAD_BYTES)?;
-    let text = match utf16(bytes) {
-        Some(text) => text.map_err(|error| error.in_file(name))?.into(),
-        None => eight_bit(bytes).map_err(|error| error.in_file(name))?,
-    };
+    let text = unicode(bytes).unwrap_or_else(|| eight_bit(bytes));
+    let text = text.map_err(|error| error.in_file(name))?;
     if text.contains('\0') {
         return Err(Error::new("this is not a text file; save it as UTF-8 text").in_file(name));
     }
@@ -31,22 +29,16 @@ pub(crate) fn check_size(name: &str, bytes: &[u8], limit: usize) -> Result<(), E
     Ok(())
 }
 
-/// The text, if the bytes are UTF-16: by their mark, or by the zero in every other byte of ASCII.
-pub(crate) fn utf16(bytes: &[u8]) -> Option<Result<String, Error>> {
-    let start = &bytes[..bytes.len().min(256)];
-    let zeros = |first| start.iter().skip(first).step_by(2).filter(|byte| **byte == 0).count();
-    let mostly = |first| zeros(first) * 4 > start.len() && zeros(1 - first) * 16 <= start.len();
-    let (encoding, mark) = match Encoding::for_bom(bytes) {
-        Some((encoding, _)) if encoding == UTF_8 => return None,
-        Some(marked) => marked,
-        None if mostly(1) => (UTF_16LE, 0),
-        None if mostly(0) => (UTF_16BE, 0),
-        None => return None,
+/// The text, if it has a byte-order mark or starts with an ASCII character in UTF-16.
+pub(crate) fn unicode(bytes: &[u8]) -> Option<Result<Cow<'_, str>, Error>> {
+    let encoding = match bytes {
+        [1..=127, 0, ..] => UTF_16LE,
+        [0, 1..=127, ..] => UTF_16BE,
+        _ => Encoding::for_bom(bytes)?.0,
     };
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-    Some(text.map(Cow::into_owned).ok_or_else(|| {
-        Error::new("this looks like UTF-16 but is damaged or cut short; save it as UTF-8 text")
-    }))
+    let (text, _, is_damaged) = encoding.decode(bytes);
+    let damaged = || Error::new(format!("this is damaged {}; save it as UTF-8", encoding.name()));
+    Some(if is_damaged { Err(damaged()) } else { Ok(text) })
 }
 
 pub(crate) fn eight_bit(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {

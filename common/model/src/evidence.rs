@@ -109,4 +109,6 @@ pub enum FindingKind {
     NotPinned,
     /// A branch holds many commits, perhaps upstream's.
     ManyCommits,
+    /// Nothing says whether a file's values are better higher or lower.
+    DirectionAssumed,
 }

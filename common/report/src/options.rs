@@ -1,7 +1,6 @@
 //! What a reader may choose about a report.
 
-use patchbench_model::{Percent, keywords};
-use percent_encoding::percent_decode_str;
+use patchbench_model::{MessageId, Percent, keywords};
 use std::collections::HashSet;
 
 #[derive(Clone, Debug, Default)]
@@ -67,19 +66,9 @@ fn find(what: &'static str, name: &str, known: &[String]) -> Result<String, Erro
     found.cloned().ok_or_else(|| Error::Unknown { what, name: name.into(), known: known.to_vec() })
 }
 
-/// In angle brackets. Takes the bare id too, or its link in the PostgreSQL archives.
+/// In angle brackets.
 fn message_id(text: &str) -> Result<String, Error> {
-    const LONGEST: usize = 900;
-    let id = match text.trim().split_once("/message-id/") {
-        Some((_, path)) => {
-            let path = path.rsplit('#').next().unwrap_or(path).trim_start_matches("flat/");
-            percent_decode_str(path).decode_utf8_lossy()
-        }
-        None => text.trim().trim_start_matches('<').trim_end_matches('>').into(),
-    };
-    let is_plain = id.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>".contains(&byte));
-    let valid = is_plain && id.contains('@') && id.len() <= LONGEST;
-    valid.then(|| format!("<{id}>")).ok_or_else(|| Error::MessageId(text.into()))
+    MessageId::parse(text).map(|id| id.to_string()).ok_or_else(|| Error::MessageId(text.into()))
 }
 
 /// Options that do not fit the result.

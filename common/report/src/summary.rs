@@ -44,6 +44,9 @@ pub(crate) fn sentence(comparer: &Comparer, tables: &[Table], reference: usize) 
     if was_found(FindingKind::ResultsDiffer) {
         doubts.push("the variants answered a query differently");
     }
+    if was_found(FindingKind::DirectionAssumed) {
+        doubts.push("it is only assumed that higher is better");
+    }
     if result.checks.iter().any(|check| !check.passed) {
         doubts.push("make check failed");
     }

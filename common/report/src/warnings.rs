@@ -253,6 +253,10 @@ fn wording(kind: FindingKind) -> (&'static str, &'static str) {
             "This host does not allow pinning, so the trials ran unpinned and are noisier",
             "Run as an ordinary user, or give root the capability CAP_SYS_NICE.",
         ),
+        FindingKind::DirectionAssumed => (
+            "Nothing says whether higher or lower is better, so higher was assumed",
+            "Pass --better lower for a time or a cost, or --better higher.",
+        ),
         FindingKind::ManyCommits => (
             "A branch holds many commits, so upstream's work may be credited to the patch",
             "Check the commits, and name the one that the branch starts from as the base.",

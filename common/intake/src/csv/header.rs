@@ -1,10 +1,12 @@
-//! Finds the header and the separator, and sorts the fields into columns by their roles.
+//! Finds the header and the separator of a table in text, and reads its fields into columns.
 
+use super::names::{self, normal};
 use super::records::{Record, Records, SEPARATORS, Separator};
-use super::sheet::{Column, Sheet};
+use super::sheet::{Column, Place, Table, too_many_samples};
 use super::{Options, quoted, values};
 use crate::Error;
 use patchbench_model::limits;
+use std::borrow::Cow;
 
 /// How much of the file's start decides its separator and may come before its header.
 const SAMPLE_ROWS: usize = 200;
@@ -12,23 +14,36 @@ const SAMPLE_ROWS: usize = 200;
 /// Where the table begins, if it is read with this separator.
 struct Start {
     separator: Separator,
-    names: Vec<String>,
+    headings: Vec<String>,
+    /// The header's, or else the first.
+    line: usize,
     /// How many records come before the first sample.
     skipped: usize,
-    /// How many of the first records fit the names.
+    /// How many of the first records fit the headings.
     fitting: usize,
 }
 
-/// Letter case and spacing do not matter in a column's name.
-fn normal(name: &str) -> String {
-    let words: Vec<_> = name.trim_start_matches('#').split_whitespace().collect();
-    words.join(" ").to_lowercase()
+impl Start {
+    fn new(
+        separator: Separator,
+        records: &[Record],
+        headings: Vec<String>,
+        skipped: usize,
+    ) -> Self {
+        let fitting = records[skipped..].iter().filter(|it| fits(it, headings.len())).count();
+        let line = records[..skipped].last().map_or(1, |header| header.line);
+        Self { separator, headings, line, skipped, fitting }
+    }
+}
+
+fn headings_in(record: &Record) -> Vec<String> {
+    let headings = record.fields[..record.filled()].iter().map(|field| field.to_string());
+    // In `# variant value`, the sign is not a column.
+    headings.skip(usize::from(record.fields[0] == "#" && record.fields.len() > 2)).collect()
 }
 
 fn names_in(record: &Record) -> Vec<String> {
-    let names = record.fields[..record.filled()].iter().map(|field| normal(field));
-    // In `# variant value`, the sign is not a column.
-    names.skip(usize::from(record.fields[0] == "#" && record.fields.len() > 2)).collect()
+    headings_in(record).iter().map(|heading| normal(heading)).collect()
 }
 
 fn fits(record: &Record, width: usize) -> bool {
@@ -39,138 +54,161 @@ fn is_comment(record: &Record) -> bool {
     record.fields[0] == "#" || record.fields[0].starts_with("# ")
 }
 
-pub(super) fn read_sheet<'a>(text: &'a str, options: &Options) -> Result<Sheet<'a>, Error> {
-    let variant = normal(options.variant_column.as_deref().unwrap_or("variant"));
-    let value = normal(options.value_column.as_deref().unwrap_or("value"));
-    let start = find_start(text, options, &variant, &value)?;
-    let wanted = roles(&start.names, options, variant, value)?;
-    let width = start.names.len();
+fn has_number(record: &Record) -> bool {
+    record.fields.iter().any(|field| values::is_number(field))
+}
 
-    let mut columns: Vec<_> = wanted
-        .places
-        .iter()
-        .map(|at| Column { name: start.names[*at].clone(), texts: Vec::new() })
-        .collect();
-    let mut lines = Vec::new();
+pub(super) fn read<'a>(
+    file: &'a str,
+    text: &'a str,
+    options: &Options,
+) -> Result<Table<'a>, Error> {
+    let start = find_start(text, options)?;
+    let place = |line| Place { file, line: Some(line) };
+    let column = |heading: &String| Column::new(heading, Vec::<Cow<str>>::new());
+    let mut columns: Vec<_> = start.headings.iter().map(column).collect();
+    let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
+    let mut places = Vec::new();
     for record in Records::new(text, start.separator).skip(start.skipped) {
         // Joined files repeat their header.
-        let is_header =
-            || normal(&record.fields[0]) == start.names[0] && names_in(&record) == start.names;
+        let is_header = || normal(&record.fields[0]) == names[0] && names_in(&record) == names;
         if is_comment(&record) || is_header() {
             continue;
         }
-        check_row(&record, &start, width)
-            .map_err(|message| Error::new(message).at_line(record.line))?;
-        if lines.len() == limits::CSV_ROWS {
-            let message = format!(
-                "the file has more than the limit of {} samples; split it",
-                limits::CSV_ROWS
-            );
-            return Err(Error::new(message).at_line(record.line));
+        check_row(&record, &start).map_err(|message| place(record.line).error(message))?;
+        if places.len() == limits::CSV_ROWS {
+            return Err(too_many_samples(place(record.line)));
         }
-        lines.push(record.line);
-        for (column, at) in columns.iter_mut().zip(&wanted.places) {
-            column.texts.push(record.fields[*at].clone());
-        }
+        places.push(place(record.line));
+        columns.iter_mut().zip(record.fields).for_each(|(column, text)| column.texts.push(text));
     }
-    if lines.is_empty() {
+    if places.is_empty() {
         return Err(Error::new("there are no samples under the header"));
     }
-    let (variant, value) = (columns.remove(0), columns.remove(0));
-    let round = wanted.has_round.then(|| columns.remove(0));
-    columns.retain(|axis| axis.texts.iter().any(|text| !text.is_empty()));
-    Ok(Sheet { separator: start.separator, lines, variant, value, round, axes: columns })
+    let (separator, header) = (Some(start.separator), place(start.line));
+    Ok(Table { separator, header, places, columns, value: None })
 }
 
-fn check_row(record: &Record, start: &Start, width: usize) -> Result<(), String> {
-    if !fits(record, width) {
-        let found = record.filled();
-        let fix = match start.separator {
-            _ if found < width => "complete it, with `failed` for a missing value, or delete it",
-            Separator::Character(',') => "put quotes around a field with a comma, such as \"1,5\"",
-            _ => "put quotes around a field that holds the separator, or delete the line",
-        };
-        let start = quoted(&record.fields[..found].join(" "));
-        return Err(format!("the row {start} has {found} of {width} fields; {fix}"));
+fn check_row(record: &Record, start: &Start) -> Result<(), String> {
+    let (found, width) = (record.filled(), start.headings.len());
+    if fits(record, width) {
+        return Ok(());
     }
-    // pandas and R write the rows' numbers into a first column without a name.
-    let is_row_number = |at: usize| at == 0 && record.fields[0].parse::<u64>().is_ok();
-    let is_stray = |at: &usize| {
-        start.names[*at].is_empty() && !record.fields[*at].is_empty() && !is_row_number(*at)
+    let fix = match start.separator {
+        _ if found < width => "complete it, with `failed` for a missing value, or delete it",
+        Separator::Character(',') => "put quotes around a field with a comma, such as \"1,5\"",
+        _ => "put quotes around a field that holds the separator, or delete the line",
     };
-    match (0..width).find(is_stray) {
-        Some(at) => Err(format!(
-            "{} is in column {}, which has no name; name it in the header",
-            quoted(&record.fields[at]),
-            at + 1
-        )),
-        None => Ok(()),
-    }
+    let start = quoted(&record.fields[..found].join(" "));
+    Err(format!("the row {start} has {found} of {width} fields; {fix}"))
 }
 
-fn find_start(
-    text: &str,
-    options: &Options,
-    variant: &String,
-    value: &String,
-) -> Result<Start, Error> {
+fn find_start(text: &str, options: &Options) -> Result<Start, Error> {
+    let variant = normal(options.variant_column.as_deref().unwrap_or("variant"));
+    let value = normal(options.value_column.as_deref().unwrap_or("value"));
+    let wanted: Vec<String> = match &options.variant_columns[..] {
+        [] => vec![variant.clone(), value.clone()],
+        columns => columns.iter().map(|name| normal(name)).collect(),
+    };
     let samples =
         SEPARATORS.map(|it| (it, Records::new(text, it).take(SAMPLE_ROWS).collect::<Vec<_>>()));
     let given: Vec<String> = options.columns.iter().map(|name| normal(name)).collect();
     let start = |(separator, records): &(Separator, Vec<Record>)| {
-        let (names, skipped) = if given.is_empty() {
-            let is_header = |names: &Vec<String>| names.contains(variant) && names.contains(value);
-            records.iter().map(names_in).zip(1..).find(|(names, _)| is_header(names))?
-        } else {
-            (given.clone(), preamble(records, &given, variant, value))
-        };
-        let fitting = records[skipped..].iter().filter(|it| fits(it, names.len())).count();
-        (given.is_empty() || fitting > 0).then_some(Start {
-            separator: *separator,
-            names,
-            skipped,
-            fitting,
-        })
+        if !given.is_empty() {
+            let skipped = preamble(records, &given, &variant, &value);
+            let start = Start::new(*separator, records, options.columns.clone(), skipped);
+            return (start.fitting > 0).then_some(start);
+        }
+        let is_header = |names: Vec<String>| wanted.iter().all(|name| names.contains(name));
+        let at = records.iter().map(names_in).position(is_header)?;
+        Some(Start::new(*separator, records, headings_in(&records[at]), at + 1))
     };
-    if let Some(best) = samples.iter().filter_map(start).rev().max_by_key(|start| start.fitting) {
+    let best = samples.iter().filter_map(start).rev().max_by_key(|start| start.fitting);
+    if let Some(best) = best.or_else(|| list(&samples[0].1).filter(|_| given.is_empty())) {
         return Ok(best);
     }
 
-    // Describe the file as it most probably is: by the first of its many rows of one width.
-    let tables = samples.iter().filter_map(|(_, records)| {
+    // Take the file for what it most probably is: a table as wide as most of its rows.
+    let tables = samples.iter().filter_map(|(separator, records)| {
         let alike =
             |record: &Record| records.iter().filter(|it| it.filled() == record.filled()).count();
-        let wide = records.iter().filter(|record| record.filled() > 1);
-        wide.map(|record| (alike(record), record)).rev().max_by_key(|(count, _)| *count)
+        let wide = records.iter().filter(|record| record.filled() > 1 && has_number(record));
+        let (count, row) = wide.map(|it| (alike(it), it)).rev().max_by_key(|(count, _)| *count)?;
+        let start = header_above(*separator, records, row.filled(), [&variant, &value]);
+        Some((count, row, start))
     });
-    let Some((_, first)) = tables.rev().max_by_key(|(count, _)| *count) else {
+    let best = tables.rev().max_by_key(|(count, _, start)| (start.is_some(), *count));
+    let Some((_, row, start)) = best else {
         return Err(Error::new(
             "there is no table here; write a header such as `variant,value`, then one sample on each line",
         ));
     };
-    let message = if !given.is_empty() {
-        format!("--columns names {} columns, but the rows have {}", given.len(), first.filled())
-    } else if first.fields.iter().any(|field| values::is_number(field)) {
-        format!(
-            "the file has no header; name its {} columns in order, as in --columns variant,clients,value",
-            first.filled()
-        )
-    } else {
-        let names = names_in(first);
-        let (name, flag) = if names.contains(variant) {
-            (value, "--value-column")
-        } else {
-            (variant, "--variant-column")
-        };
-        no_column(name, &names, flag) + ", and keep to one sample on each line"
+    let width = row.filled();
+    let message = match start {
+        Some(start) if given.is_empty() => return Ok(start),
+        None if given.is_empty() => format!(
+            "the file has no header; name its {width} columns in order, as in --columns variant,clients,value"
+        ),
+        _ => format!("--columns names {} columns, but the rows have {width}", given.len()),
     };
-    Err(Error::new(message).at_line(first.line))
+    Err(Error::new(message).at_line(row.line))
+}
+
+/// A file with one number on each line, and perhaps their name above them.
+fn list(records: &[Record]) -> Option<Start> {
+    let is_sample = |record: &Record| {
+        let text = &record.fields[0];
+        record.filled() == 1 && (values::is_number(text) || values::is_failure(text))
+    };
+    let mut rows = records.iter().enumerate().filter(|(_, record)| !is_comment(record));
+    let (at, first) = rows.next()?;
+    let is_named = !is_sample(first);
+    // Without a header, `4,1500` may as well be two columns.
+    let has_columns = |record: &Record| record.fields[0].contains([',', ' ']) && !is_named;
+    let is_plain = |record: &Record| !has_columns(record) || record.fields[0].ends_with('s');
+    let is_one_name = first.filled() == 1 && !first.fields[0].contains([',', ';', '|']);
+    let is_list = is_one_name
+        && rows.all(|(_, record)| is_sample(record) && is_plain(record))
+        && records.iter().any(is_sample);
+    let heading = if is_named { first.fields[0].to_string() } else { "value".into() };
+    is_list.then(|| Start::new(SEPARATORS[0], records, vec![heading], at + usize::from(is_named)))
+}
+
+/// The line of names right above the first row of this width.
+fn header_above(
+    separator: Separator,
+    records: &[Record],
+    width: usize,
+    known: [&String; 2],
+) -> Option<Start> {
+    let start = |(at, record): (usize, &Record)| {
+        let mut headings = headings_in(record);
+        // Spaces cannot show the empty corner above the rows' labels.
+        if matches!(separator, Separator::Gap(_)) && headings.len() + 1 == width {
+            let is_telling = |name: &String| names::is_one_run(name) || names::is_base(name);
+            if names_in(record).first().is_some_and(is_telling) {
+                headings.insert(0, String::new());
+            }
+        }
+        let is_named = !has_number(record) || names_in(record).iter().any(|it| known.contains(&it));
+        let next = records[at + 1..].iter().find(|it| !is_comment(it))?;
+        let is_row = has_number(next) || next.fields.iter().any(|it| values::is_failure(it));
+        (headings.len() == width && is_named && is_row)
+            .then(|| Start::new(separator, records, headings, at + 1))
+    };
+    let is_row = |record: &Record| record.filled() == width && has_number(record);
+    let is_above = |start: &Start| {
+        !records[..start.skipped - 1].windows(2).any(|pair| pair.iter().all(is_row))
+    };
+    records.iter().enumerate().find_map(start).filter(is_above)
 }
 
 /// In a file whose columns are named for it, how many records are titles or its own header.
 fn preamble(records: &[Record], names: &[String], variant: &String, value: &String) -> usize {
     let place = |name| names.iter().position(|it| it == name);
-    let (Some(variant), Some(value)) = (place(variant), place(value)) else { return 0 };
+    let (Some(variant), Some(value)) = (place(variant), place(value)) else {
+        return records.iter().position(has_number).unwrap_or(0);
+    };
     let is_sample =
         |record: &&Record| record.fields.get(value).is_some_and(|it| values::is_number(it));
     let variants: Vec<_> =
@@ -182,65 +220,4 @@ fn preamble(records: &[Record], names: &[String], variant: &String, value: &Stri
             || (has_failed && record.filled() > 1 && fits(record, names.len()))
     };
     records.iter().position(is_data).unwrap_or(0)
-}
-
-struct Roles {
-    /// Of the variant, the value, the round if there is one, and the axes.
-    places: Vec<usize>,
-    has_round: bool,
-}
-
-fn roles(
-    names: &[String],
-    options: &Options,
-    variant: String,
-    value: String,
-) -> Result<Roles, Error> {
-    let place = |name: &String, flag| {
-        let found = names.iter().position(|it| it == name && !name.is_empty());
-        found.ok_or_else(|| Error::new(no_column(name, names, flag)))
-    };
-    let ignored: Vec<String> = options.ignore_columns.iter().map(|name| normal(name)).collect();
-    ignored.iter().try_for_each(|name| place(name, "--ignore-column").map(drop))?;
-    let mut places = vec![place(&variant, "--variant-column")?, place(&value, "--value-column")?];
-    let is_used = |at: &usize| !names[*at].is_empty() && !ignored.contains(&names[*at]);
-    let round = match &options.round_column {
-        Some(name) => Some(place(&normal(name), "--round-column")?),
-        None => names
-            .iter()
-            .position(|it| it == "round")
-            .filter(|at| is_used(at) && !places.contains(at)),
-    };
-    places.extend(round);
-    let axes: Vec<usize> =
-        (0..names.len()).filter(|at| is_used(at) && !places.contains(at)).collect();
-    if axes.len() > limits::AXES {
-        let message = format!(
-            "{} columns would be axes, and the limit is {}; leave some out with --ignore-column",
-            axes.len(),
-            limits::AXES
-        );
-        return Err(Error::new(message));
-    }
-    places.extend(axes);
-    for (index, at) in places.iter().enumerate() {
-        let name = quoted(&names[*at]);
-        if places[..index].contains(at) || !is_used(at) {
-            return Err(Error::new(format!("the column {name} is given two roles; give it one")));
-        } else if places[..index].iter().any(|other| names[*other] == names[*at]) {
-            return Err(Error::new(format!("two columns are named {name}; rename one")));
-        } else if names[*at].chars().count() > limits::NAME_CHARS {
-            return Err(Error::new(format!(
-                "the name {name} is longer than the limit of {} characters",
-                limits::NAME_CHARS
-            )));
-        }
-    }
-    Ok(Roles { places, has_round: round.is_some() })
-}
-
-fn no_column(name: &str, names: &[String], flag: &str) -> String {
-    let known: Vec<String> =
-        names.iter().filter(|it| !it.is_empty()).take(20).map(|it| quoted(it)).collect();
-    format!("there is no column {}; give {flag} one of {}", quoted(name), known.join(", "))
 }

@@ -38,10 +38,12 @@ fn with_unit(text: &str) -> Option<(Reading, &str)> {
     Some((Reading::of(number.trim_end())?, unit))
 }
 
-pub(super) fn read(sheet: &Sheet) -> Result<Values, Error> {
-    let texts = &sheet.value.texts;
+/// The values of some rows, which are of one metric.
+pub(super) fn read(sheet: &Sheet, rows: &[usize]) -> Result<Values, Error> {
+    let texts: Vec<&str> = rows.iter().map(|row| &*sheet.value.texts[*row]).collect();
+    let place = |row: usize| sheet.places[rows[row]];
     let error = |row: usize, problem: &str| {
-        Error::new(format!("the value {} {problem}", quoted(&texts[row]))).at_line(sheet.lines[row])
+        place(row).error(format!("the value {} {problem}", quoted(texts[row])))
     };
     let (mut readings, mut first_unit) = (Vec::new(), None);
     for (row, text) in texts.iter().enumerate() {
@@ -52,13 +54,12 @@ pub(super) fn read(sheet: &Sheet) -> Result<Values, Error> {
         }
         let (reading, unit) =
             found.ok_or_else(|| error(row, "is not a number; write one, or `failed`"))?;
-        let (expected, line) = *first_unit.get_or_insert((unit, sheet.lines[row]));
+        let (expected, first) = *first_unit.get_or_insert((unit, place(row)));
         if unit != expected {
+            let first = first.seen_from(place(row));
             return Err(error(
                 row,
-                &format!(
-                    "has another unit than that of line {line}; write plain numbers in one unit"
-                ),
+                &format!("has another unit than that of {first}; write plain numbers in one unit"),
             ));
         }
         readings.push(Some(reading));
@@ -66,12 +67,12 @@ pub(super) fn read(sheet: &Sheet) -> Result<Values, Error> {
 
     let numbers = || readings.iter().flatten().copied();
     // An axis's `9.6` or `1,4` may be a version or a list, but `1,000,000` is a number.
-    let labels = sheet.axes.iter().flat_map(|axis| &axis.texts);
+    let labels = sheet.axes.iter().flat_map(|axis| rows.iter().map(|row| &axis.texts[*row]));
     let telling = labels.filter(|text| text.matches([',', '.']).count() > 1);
     let decimal =
         settled(numbers()).or_else(|| settled(telling.filter_map(|text| Reading::of(text))));
-    let assumed =
-        decimal.or_else(|| points_are_plainly_decimal(sheet, &readings).then_some(Decimal::Point));
+    let assumed = decimal
+        .or_else(|| points_are_plainly_decimal(sheet, &texts, &readings).then_some(Decimal::Point));
     let resolve = |(row, reading): (usize, &Option<Reading>)| match reading
         .map(|it| it.value(assumed))
     {
@@ -101,12 +102,13 @@ pub(super) fn read(sheet: &Sheet) -> Result<Values, Error> {
 
 /// Scripts print `1.234` all the time. It may mean 1234 only in a continental spreadsheet, which
 /// shows by its commas or semicolons, or by numbers such as 987 that lie closer to that reading.
-fn points_are_plainly_decimal(sheet: &Sheet, readings: &[Option<Reading>]) -> bool {
+fn points_are_plainly_decimal(sheet: &Sheet, texts: &[&str], readings: &[Option<Reading>]) -> bool {
     let spread = |decimal| {
         let numbers = || readings.iter().flatten().filter_map(|it| it.value(Some(decimal)));
         numbers().fold(0.0, f64::max) / numbers().fold(f64::INFINITY, f64::min)
     };
-    sheet.separator != Separator::Character(';')
-        && !sheet.value.texts.iter().any(|text| text.contains(','))
+    let Some(separator) = sheet.separator else { return true };
+    separator != Separator::Character(';')
+        && !texts.iter().any(|text| text.contains(','))
         && spread(Decimal::Point) <= spread(Decimal::Comma) * 1.001
 }

@@ -3,6 +3,8 @@
 mod apply;
 mod binary;
 mod diff;
+mod gaps;
+mod group;
 mod hunk;
 mod label;
 mod mail;

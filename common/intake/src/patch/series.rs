@@ -1,9 +1,11 @@
 //! Sorting patches into the versions of a series.
 
+use super::gaps;
+use super::group::{Group, grouped};
 use super::label::{Version, version_name};
 use super::unpack::{Found, Unpacker};
 use crate::{Entry, Error};
-use patchbench_model::{Patch, limits};
+use patchbench_model::Patch;
 use std::collections::BTreeMap;
 
 /// The name of a series that has no version.
@@ -16,13 +18,6 @@ pub struct Series {
     pub patches: Vec<Patch>,
 }
 
-/// Patches that apply one after another.
-#[derive(Clone)]
-struct Group {
-    version: Option<Version>,
-    patches: Vec<Found>,
-}
-
 /// Sorts any mix of files, folders, archives and mails by version, and each version by number.
 pub fn series(inputs: &[(String, Entry)]) -> Result<Vec<Series>, Error> {
     let mut unpacker = Unpacker::default();
@@ -30,13 +25,14 @@ pub fn series(inputs: &[(String, Entry)]) -> Result<Vec<Series>, Error> {
     for (name, entry) in inputs {
         found.extend(unpacker.unpack(name, entry)?);
     }
-    Ok(named(grouped(found)?))
+    Ok(named(grouped(found, &mut Vec::new())?))
 }
 
 /// What one variant's list of patches stands for. The entries stack in the order given, except that
 /// versions of one patch are alternatives, each of which gets all the other entries.
 pub(crate) fn stacks(
     inputs: impl Iterator<Item = Result<(String, Entry), Error>>,
+    notes: &mut Vec<String>,
 ) -> Result<Vec<Series>, Error> {
     let mut unpacker = Unpacker::default();
     // Each with its entry's place, and whether that entry holds other versions too.
@@ -44,7 +40,7 @@ pub(crate) fn stacks(
     let mut total = 0;
     for (place, input) in inputs.enumerate() {
         let (name, entry) = input?;
-        let found = grouped(unpacker.unpack(&name, &entry)?)?;
+        let found = grouped(unpacker.unpack(&name, &entry)?, notes)?;
         if found.is_empty() && matches!(entry, Entry::Folder(_)) {
             return Err(Error::new("there is no patch in this folder").in_file(&name));
         }
@@ -93,89 +89,16 @@ pub(crate) fn stacks(
         let patches = shared.into_iter().flat_map(|group| group.patches).collect();
         alternatives.push(Group { version, patches });
     }
+    // A shell's pattern lists the files of all versions one by one.
+    alternatives.sort_by(|a, b| a.version.cmp(&b.version));
+    for at in 0..alternatives.len() {
+        let (before, rest) = alternatives.split_at_mut(at);
+        if let Some(earlier) = before.last() {
+            gaps::complete(&mut rest[0], earlier, notes);
+        }
+        notes.extend(gaps::doubt(&rest[0], before.last()));
+    }
     Ok(named(alternatives))
-}
-
-impl Group {
-    fn bytes(&self) -> usize {
-        self.patches.iter().map(|found| found.patch.content.0.len()).sum()
-    }
-
-    /// Whether a mail's patch starts this version over instead of continuing it.
-    fn is_superseded_by(&self, new: &Found) -> bool {
-        let from_other_mail = |old: &&Found| old.mail.zip(new.mail).is_some_and(|(a, b)| a != b);
-        self.patches
-            .iter()
-            .filter(from_other_mail)
-            .any(|old| old.label.number.zip(new.label.number).is_none_or(|(old, new)| old == new))
-    }
-
-    fn order(&mut self) -> Result<(), Error> {
-        // The same patch often lies beside the archive or mail that it came in.
-        let mut unique: Vec<Found> = Vec::new();
-        for found in std::mem::take(&mut self.patches) {
-            let repeats = |old: &Found| {
-                old.patch.content == found.patch.content
-                    && (old.origin != found.origin || old.label.number == found.label.number)
-            };
-            if !unique.iter().any(repeats) {
-                unique.push(found);
-            }
-            if unique.len() > limits::PATCHES {
-                let message = format!("a series is past the limit of {} patches", limits::PATCHES);
-                return Err(Error::new(message).in_file(&unique[0].origin));
-            }
-        }
-        unique.sort_by_key(|found| found.label.number.unwrap_or(u64::MAX));
-        for (before, after) in unique.iter().zip(unique.iter().skip(1)) {
-            if let Some(number) = before.label.number
-                && after.label.number == Some(number)
-                && before.origin != after.origin
-            {
-                let message = format!(
-                    "this and {} are both number {number} of one version; list the patches that \
-                     you mean, in their order",
-                    before.origin
-                );
-                return Err(Error::new(message).in_file(&after.origin));
-            }
-        }
-        if let Some((found, total)) = unique.iter().find_map(|found| Some((found, found.total?)))
-            && let Some(number) =
-                (1..=total).find(|n| unique.iter().all(|found| found.label.number != Some(*n)))
-        {
-            let message = format!(
-                "the mail with patch {number}/{total} of the series of {} is missing; save it too",
-                found.patch.name
-            );
-            return Err(Error::new(message).in_file(&found.origin));
-        }
-        self.patches = unique;
-        Ok(())
-    }
-}
-
-fn grouped(mut found: Vec<Found>) -> Result<Vec<Group>, Error> {
-    if found.iter().any(|found| !found.is_in_reply_text) {
-        found.retain(|found| !found.is_in_reply_text);
-    }
-    let mut postings: BTreeMap<Option<Version>, Vec<Group>> = BTreeMap::new();
-    for found in found {
-        let version = found.label.version.clone();
-        let groups = postings.entry(version.clone()).or_default();
-        match groups.last_mut().filter(|group| !group.is_superseded_by(&found)) {
-            Some(group) => group.patches.push(found),
-            None => groups.push(Group { version, patches: vec![found] }),
-        }
-    }
-    let mut groups: Vec<_> = postings.into_values().flatten().collect();
-    groups.iter_mut().try_for_each(Group::order)?;
-    groups.dedup_by(|a, b| {
-        let (ours, theirs) = (a.patches.iter(), b.patches.iter());
-        a.version == b.version
-            && ours.map(|f| &f.patch.content).eq(theirs.map(|f| &f.patch.content))
-    });
-    Ok(groups)
 }
 
 fn named(mut groups: Vec<Group>) -> Vec<Series> {

@@ -21,8 +21,12 @@ pub struct Found {
     pub origin: String,
     /// Tells the mails that people sent from one another. Git's own output is not among them.
     pub mail: Option<usize>,
-    /// In a series sent as one mail for each patch, how many there are.
+    /// How many patches its subject says that the series has.
     pub total: Option<u64>,
+    /// The numbers of the patches beside it that are not meant to be applied.
+    pub left_out: Vec<u64>,
+    /// Sent as a mail of its own, as `git send-email` does.
+    pub is_in_text: bool,
     /// Written into a reply's text, so usually a suggestion and not a version.
     pub is_in_reply_text: bool,
 }
@@ -203,10 +207,9 @@ impl Unpacker {
     }
 
     fn text(&mut self, place: &Place, bytes: &[u8]) -> Result<(), Error> {
-        let wide = text::utf16(bytes).and_then(Result::ok);
-        let bytes = wide.as_ref().map_or(bytes, |text| text.as_bytes());
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let bytes = with_line_feeds(bytes);
+        // Any other diff keeps its bytes, which must match its files in whatever encoding.
+        let unicode = text::unicode(bytes).and_then(Result::ok);
+        let bytes = with_line_feeds(unicode.as_ref().map_or(bytes, |text| text.as_bytes()));
         let (blank, bytes) = bytes.split_at(bytes.len() - bytes.trim_ascii_start().len());
         // A mailbox escapes the first line of a patch that is attached as plain text.
         let bytes =
@@ -313,11 +316,20 @@ impl Unpacker {
         if diff.files.is_empty() {
             return if label.is_cover_letter() { Ok(()) } else { refuse_empty(place, text) };
         }
-        let total = total.filter(|_| name.is_none() && place.mail.is_some());
+        let is_in_text = name.is_none() && place.mail.is_some();
         let name = name.map_or_else(|| label.file_name(), path::file_name);
         let patch = Patch { name, subject: title.clone(), content: Blob(diff.bare()) };
         let origin = place.origin.clone();
-        self.found.push(Found { patch, label, origin, mail: place.mail, total, is_in_reply_text });
+        self.found.push(Found {
+            patch,
+            label,
+            origin,
+            mail: place.mail,
+            total: *total,
+            left_out: Vec::new(),
+            is_in_text,
+            is_in_reply_text,
+        });
         Ok(())
     }
 }

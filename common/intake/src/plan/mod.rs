@@ -10,10 +10,12 @@ mod thread;
 mod unplan;
 mod variables;
 mod variants;
+mod versions;
 mod workloads;
 
 pub use thread::thread;
 pub use unplan::{patch_files, unplan};
+pub use versions::old_versions;
 
 use crate::{Error, Reader, text, validate};
 use patchbench_model::spec::MeasureSpec;
@@ -34,7 +36,7 @@ pub fn plan(spec: &Spec, reader: &dyn Reader, selection: &Selection) -> Result<P
     plan_with_notes(spec, reader, selection).map(|(plan, _)| plan)
 }
 
-/// Also gives what the user should be told about how the scripts were read, each with its place.
+/// Also gives what the user should be told about how the patches and scripts were read.
 pub fn plan_with_notes(
     spec: &Spec,
     reader: &dyn Reader,
@@ -47,8 +49,11 @@ pub fn plan_with_notes(
     let base_name = source::base_name(spec, &source);
     let name_base_by_version = base_name.is_none();
     let base_name = base_name.unwrap_or_else(|| Plan::UNNAMED_BASE.to_owned());
-    let mut variants = variants::variants(spec, &source, base_name, reader, &selection.variants)?;
-    let (workloads, notes) = workloads::workloads(spec, &variants, reader, selection)?;
+    let mut notes = Vec::new();
+    let mut variants =
+        variants::variants(spec, &source, base_name, reader, &selection.variants, &mut notes)?;
+    let (workloads, script_notes) = workloads::workloads(spec, &variants, reader, selection)?;
+    notes.extend(script_notes);
     variables::drop_or_refuse_unused(&mut variants, &workloads, selection)?;
     let title = spec.title.as_deref().filter(|title| !title.trim().is_empty());
     let plan = Plan {

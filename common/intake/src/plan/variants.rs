@@ -16,8 +16,9 @@ pub fn variants(
     base_name: String,
     reader: &dyn Reader,
     selected: &[String],
+    notes: &mut Vec<String>,
 ) -> Result<Vec<Variant>, Error> {
-    let base = base(spec, source, base_name, reader)?;
+    let base = base(spec, source, base_name, reader, notes)?;
     validate::check_variant_count(spec.variants.len() + 1)?;
     let mut known = vec![base.name.clone()];
     let mut variants = vec![base.clone()];
@@ -29,7 +30,7 @@ pub fn variants(
             continue;
         }
         let key = format!("variants.{name}");
-        let mut versions = read(&written.patches, reader, &key)?;
+        let mut versions = read(&written.patches, reader, &key, notes)?;
         let is_one = versions.len() <= 1;
         if versions.is_empty() {
             versions.push(Series { name: name.clone(), patches: Vec::new() });
@@ -70,9 +71,15 @@ pub fn variants(
     Ok(variants)
 }
 
-fn base(spec: &Spec, source: &Source, name: String, reader: &dyn Reader) -> Result<Variant, Error> {
+fn base(
+    spec: &Spec,
+    source: &Source,
+    name: String,
+    reader: &dyn Reader,
+    notes: &mut Vec<String>,
+) -> Result<Variant, Error> {
     let written = &spec.base;
-    let mut versions = read(&written.patches, reader, "base")?;
+    let mut versions = read(&written.patches, reader, "base", notes)?;
     if let [first, second, ..] = &versions[..] {
         let message = format!(
             "the base's patches hold several versions, among them {} and {}; name only one",
@@ -102,10 +109,15 @@ fn flags(written: &[String]) -> Vec<String> {
     written.iter().flat_map(split).collect()
 }
 
-fn read(paths: &[String], reader: &dyn Reader, key: &str) -> Result<Vec<Series>, Error> {
+fn read(
+    paths: &[String],
+    reader: &dyn Reader,
+    key: &str,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Series>, Error> {
     let inputs =
         paths.iter().map(|path| Ok((path.clone(), reader.read(path).map_err(Error::new)?)));
-    let versions = patch::stacks(inputs).and_then(|versions| {
+    let versions = patch::stacks(inputs, notes).and_then(|versions| {
         if versions.is_empty() && !paths.is_empty() {
             let paths = paths.join(", ");
             return Err(Error::new(format!("there is no patch in {paths}: no diff was found")));

@@ -44,9 +44,8 @@ impl Script {
     }
 
     fn decode(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let utf16 = text::utf16(bytes).transpose()?;
-        let marked = utf16.as_ref().map(String::as_bytes).or(bytes.strip_prefix(b"\xef\xbb\xbf"));
-        let bytes = marked.unwrap_or(bytes);
+        let marked = text::unicode(bytes).transpose()?;
+        let bytes = marked.as_ref().map_or(bytes, |text| text.as_bytes());
         if bytes.contains(&0) {
             return Err(Error::new("this is not a text file; save it as UTF-8 text"));
         }

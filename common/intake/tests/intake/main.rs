@@ -12,6 +12,8 @@ mod plan;
 mod properties;
 mod scripts;
 mod series;
+mod shapes;
 mod spec;
 mod support;
+mod threads;
 mod variables;

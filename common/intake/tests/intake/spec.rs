@@ -118,3 +118,11 @@ fn only_what_is_set_is_written() {
                 [variants.\"v1.1\"]\n\n[[workloads]]\nuse = \"copy\"\naxes = { rows = [1, 2] }\n";
     assert_eq!(spec::to_toml(&parse(text).unwrap()), text);
 }
+
+#[test]
+fn each_repair_is_announced_at_its_line() {
+    let notes =
+        patchbench_intake::spec::notes("x", "# a\ntitle = “Fast”\nthread =\u{a0}1\n".as_bytes());
+    assert_eq!(notes[0], "x:2: this is not TOML, and was read as `title = \"Fast\"`");
+    assert!(notes.len() == 2 && notes[1].starts_with("x:3: odd spaces"), "{notes:?}");
+}
