@@ -65,7 +65,7 @@ impl Point {
             x,
             y: percent(comparison.ratio),
             bounds: percent(comparison.low).zip(percent(comparison.high)),
-            note: comparison.verdict.to_string(),
+            note: comparison.outcome(),
         }
     }
 }

@@ -3,6 +3,8 @@
 use maud::{Markup, html};
 use patchbench_report::{Entry, Grid, Row, Table, Verdict, verdict_label};
 
+const NOISE: char = '~';
+
 /// Gives the address of a cell's page.
 pub type CellLink<'a> = &'a dyn Fn(usize) -> String;
 
@@ -74,10 +76,10 @@ pub fn entry(entry: &Entry, column: Column, extras: Extras) -> Markup {
     let content = html! {
         (entry.text)
         @if let Some(verdict) = entry.verdict {
-            span.mark role="img" aria-label=[&word] { (mark(verdict)) }
+            span.mark role="img" aria-label=[&word] { (if entry.is_noise() { NOISE } else { mark(verdict) }) }
         }
         @if let Some(reach) = &entry.reach { small { (reach) } }
-        @if let Some(interval) = entry.interval.as_ref().filter(|_| intervals) { small { (interval) } }
+        @if let Some(interval) = entry.shown_interval(intervals) { small { (interval) } }
     };
     let some = |text: String| Some(text).filter(|text| !text.is_empty());
     html! {
@@ -102,11 +104,16 @@ fn mark(verdict: Verdict) -> char {
 
 /// Explains the marks.
 pub fn key<'a>(tables: impl IntoIterator<Item = &'a Table> + Clone) -> Markup {
+    let cells = tables.clone().into_iter().flat_map(|table| &table.cells);
+    let has_noise = cells.flat_map(|cell| &cell.variants).any(|it| it.is_noise());
     html! {
         @for verdict in Verdict::ALL {
             span class={ "badge " (verdict) } {
                 span.mark aria-hidden="true" { (mark(*verdict)) } (verdict_label(tables.clone(), *verdict))
             }
+        }
+        @if has_noise {
+            span.badge.unclear { span.mark aria-hidden="true" { (NOISE) } "noise in a control" }
         }
     }
 }

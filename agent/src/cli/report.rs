@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 /// A file of carelessly typed labels has a note for each.
 const MOST_NOTES: usize = 20;
+const LARGE_MAIL_BYTES: usize = 1 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -72,7 +73,7 @@ pub struct Presentation {
     /// The axes that run across it
     #[arg(long, value_name = "AXES", value_delimiter = ',')]
     column_axes: Vec<String>,
-    /// Add each ratio's bounds
+    /// Add the bounds of every ratio, and not only of the unclear ones
     #[arg(long)]
     intervals: bool,
     /// Add CPU time, WAL, I/O, waits, memory and differing plans
@@ -84,6 +85,12 @@ pub struct Presentation {
     /// With --format mail: the message to answer
     #[arg(long, value_name = "MESSAGE-ID")]
     in_reply_to: Option<String>,
+    /// With --format mail: its subject, such as the thread's
+    #[arg(long)]
+    subject: Option<String>,
+    /// With --format mail: plain text only, without the result and the long scripts
+    #[arg(long)]
+    no_attachments: bool,
     /// Write a profiled run's flame graphs into this folder
     #[arg(long, value_name = "DIR")]
     flame_graphs: Option<PathBuf>,
@@ -163,6 +170,8 @@ impl Presentation {
             margin: self.margin,
             link,
             in_reply_to: self.in_reply_to.clone(),
+            subject: self.subject.clone(),
+            attach: self.format == Format::Mail && !self.no_attachments,
         }
     }
 
@@ -180,12 +189,23 @@ impl Presentation {
 
     pub fn show(&self, result: &RunResult, link: Option<String>) -> Result<Exit> {
         let report = Report::new(result, &self.options(link)).map_err(bad_input)?;
-        if self.in_reply_to.is_some() && self.format != Format::Mail {
-            say("warning: --in-reply-to does nothing without --format mail");
+        for (flag, value) in [("--in-reply-to", &self.in_reply_to), ("--subject", &self.subject)] {
+            if value.is_some() && self.format != Format::Mail {
+                say(&format!("warning: {flag} does nothing without --format mail"));
+            }
         }
-        print(&report.render(self.format))?;
-        // The report holds them too, but a program may be reading that.
-        if matches!(self.format, Format::Csv | Format::Json) || !terminal::has_one_reader() {
+        let text = report.render(self.format);
+        print(&text)?;
+        if self.format == Format::Mail && text.len() > LARGE_MAIL_BYTES {
+            let size = limits::size(LARGE_MAIL_BYTES);
+            say(&format!(
+                "warning: the mail is larger than {size}; if the list refuses it, pass --no-attachments"
+            ));
+        }
+        // A program may be reading the report, and a mail leaves the advice out.
+        if matches!(self.format, Format::Csv | Format::Json | Format::Mail)
+            || !terminal::has_one_reader()
+        {
             report.warnings.iter().for_each(|warning| {
                 say(&format!("warning: {} {}", warning.message, warning.remedy))
             });

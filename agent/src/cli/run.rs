@@ -136,9 +136,10 @@ fn command_line(args: impl Iterator<Item = std::ffi::OsString>) -> String {
     let mut words = vec!["agent".to_owned()];
     while let Some(arg) = args.next() {
         match arg.split('=').next() {
-            Some("--out" | "--server" | "--format" | "--flame-graphs" | "--in-reply-to") => {
-                drop((!arg.contains('=')).then(|| args.next()))
-            }
+            Some(
+                "--out" | "--server" | "--format" | "--flame-graphs" | "--in-reply-to"
+                | "--subject",
+            ) => drop((!arg.contains('=')).then(|| args.next())),
             _ => words.push(quoted(&arg)),
         }
     }

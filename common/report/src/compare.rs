@@ -1,5 +1,6 @@
 //! The one comparison: from trials to ratios, intervals and verdicts.
 
+use crate::metric::NOISE_WORD;
 use crate::options::Verdict;
 use crate::reach::Reaches;
 use crate::series::Series;
@@ -235,6 +236,16 @@ impl Comparison {
     pub(crate) fn is_judged(&self) -> bool {
         self.low.is_some()
             || (self.difference.is_some() && self.measurement.rounds >= FEWEST_SAMPLES)
+    }
+
+    /// Whether a copy of the reference came out faster or slower, which can only be noise.
+    pub fn is_noise(&self) -> bool {
+        self.control && self.differs()
+    }
+
+    /// Its verdict, or `noise`.
+    pub fn outcome(&self) -> String {
+        if self.is_noise() { NOISE_WORD.into() } else { self.verdict.to_string() }
     }
 
     /// Whether the verdict is `faster` or `slower`.

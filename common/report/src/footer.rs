@@ -146,9 +146,21 @@ fn additions(
     );
     let is_new = |note: &&String| parent_build.is_none_or(|it| !it.patch_notes.contains(note));
     let notes: Vec<_> = build.iter().flat_map(|it| &it.patch_notes).filter(is_new).collect();
+    // A hunk that fits exactly at another line is everyday, and a long patch has dozens.
+    let is_moved = |note: &&String| {
+        note.contains(" (offset ") && !note.contains(" fuzz ") && !note.contains(" repairing ")
+    };
+    let (moved, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(is_moved);
     parts.push(listed(notes, 6));
+    parts.extend(
+        (!moved.is_empty()).then(|| format!("{} at an offset", counted(moved.len(), "hunk"))),
+    );
     let env = variant.env.iter().filter(|(name, value)| parent.env.get(*name) != Some(value));
     parts.extend(env.map(|(name, value)| format!("env {name}={value}")));
+    let is_own = |(name, value): &(&String, &String)| parent.variables.get(*name) != Some(value);
+    parts.extend(
+        variant.variables.iter().filter(is_own).map(|(name, value)| format!(":{name}={value}")),
+    );
     parts.retain(|part| !part.is_empty());
     parts
 }

@@ -9,6 +9,7 @@ mod failures;
 pub mod flame;
 mod footer;
 mod forecast;
+mod letter;
 mod metric;
 mod number;
 mod options;

@@ -2,10 +2,14 @@
 //! so the unit must match too.
 
 use crate::options::Verdict;
+use crate::table::NOISE;
 use crate::view::{Entry, Table};
 use patchbench_model::metrics::{self, USAGE};
 use patchbench_model::{Metric, Outcome, RunResult};
 use std::collections::HashSet;
+
+/// What stands for the verdict of a control that differs.
+pub(crate) const NOISE_WORD: &str = "noise";
 
 /// Whether it is an amount of something that is used up or lost. Such an amount is no speed, and
 /// may be zero.
@@ -87,9 +91,22 @@ impl Table {
 }
 
 impl Entry {
+    /// Whether it is that of a control which came out faster or slower.
+    pub fn is_noise(&self) -> bool {
+        self.mark == Some(NOISE)
+    }
+
+    /// Its interval, if all are asked for or it has no verdict: an unclear ratio alone misleads.
+    pub fn shown_interval(&self, all: bool) -> Option<&String> {
+        self.interval.as_ref().filter(|_| all || self.verdict == Some(Verdict::Unclear))
+    }
+
     /// Its verdict in the word that fits its metric: more memory is `worse`, not `slower`.
     pub fn verdict_word(&self) -> Option<String> {
         let verdict = self.verdict?;
+        if self.is_noise() {
+            return Some(NOISE_WORD.into());
+        }
         let word = word_for_amount(verdict).filter(|_| self.is_of_amount);
         Some(word.map_or_else(|| verdict.to_string(), str::to_owned))
     }

@@ -57,10 +57,17 @@ fn signed(value: f64, decimals: usize) -> String {
 }
 
 /// Bounds in percent, as ratios or as changes. They round outwards, so as never to claim more.
+fn outwards(low: f64, high: f64, as_change: bool) -> [String; 2] {
+    let bounds = [(low * 1000.0).floor() / 10.0, (high * 1000.0).ceil() / 10.0];
+    bounds.map(|bound| if as_change { signed(bound - 100.0, 1) } else { fixed(bound, 1) })
+}
+
 pub(crate) fn bounds(low: f64, high: f64, as_change: bool) -> String {
-    let (low, high) = ((low * 1000.0).floor() / 10.0, (high * 1000.0).ceil() / 10.0);
-    let write = |bound: f64| if as_change { signed(bound - 100.0, 1) } else { fixed(bound, 1) };
-    format!("[{}, {}]", write(low), write(high))
+    format!("[{}]", outwards(low, high, as_change).join(", "))
+}
+
+pub(crate) fn spoken_range(low: f64, high: f64, as_change: bool) -> String {
+    format!("anywhere from {}%", outwards(low, high, as_change).join("% to "))
 }
 
 pub(crate) fn duration(seconds: f64) -> String {

@@ -15,7 +15,7 @@ pub struct Options {
     pub rows: Vec<String>,
     /// The axes that label columns, outermost first.
     pub columns: Vec<String>,
-    /// Shows each ratio's bounds in text, Markdown and mail.
+    /// Shows each ratio's bounds in text, Markdown and mail, and not only the unclear ones'.
     pub intervals: bool,
     /// Shows all evidence in text, Markdown and mail.
     pub evidence: bool,
@@ -25,6 +25,11 @@ pub struct Options {
     pub link: Option<String>,
     /// The Message-ID that a mail answers.
     pub in_reply_to: Option<String>,
+    /// A mail's subject; by default it follows from the title.
+    pub subject: Option<String>,
+    /// Gives a mail the result and the long scripts as attachments. This copies the result, so
+    /// leave it unset for other formats.
+    pub attach: bool,
 }
 
 impl Options {

@@ -1,6 +1,7 @@
 //! Puts a report together.
 
 use crate::compare::{Comparer, is_shown};
+use crate::letter::Letter;
 use crate::metric::never_yielded;
 use crate::options::{Error, Format, Options, Verdict};
 use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, VariantReach, Warning};
@@ -40,6 +41,7 @@ pub struct Report {
     pub metrics: Vec<String>,
     pub axes: Vec<String>,
     pub(crate) options: Options,
+    pub(crate) letter: Letter,
     pub(crate) observations: render::json::Observations,
 }
 
@@ -77,6 +79,7 @@ impl Report {
         let noise_floor = (controls.iter().flat_map(Table::comparisons))
             .filter_map(|(_, it)| Some((1.0 - it.low?).max(it.high? - 1.0)))
             .reduce(f64::max);
+        let footer = footer::facts(&comparer, &tables, noise_floor);
         Ok(Self {
             title: result.title.clone(),
             summary: match metric.filter(|_| tables.is_empty() && !result.trials.is_empty()) {
@@ -96,7 +99,8 @@ impl Report {
             .concat(),
             noise_floor,
             evidence: evidence::by_cell(result, reference),
-            footer: footer::facts(&comparer, &tables, noise_floor),
+            letter: Letter::new(result, &options, &footer),
+            footer,
             command: result
                 .provenance
                 .as_ref()
@@ -113,7 +117,7 @@ impl Report {
 
     pub fn render(&self, format: Format) -> String {
         match format {
-            Format::Text => render::text::render(self),
+            Format::Text => render::text::render(self, render::Reader::Operator),
             Format::Markdown => render::markdown::render(self),
             Format::Csv => render::csv::render(self),
             Format::Json => render::json::render(self),
@@ -125,7 +129,7 @@ impl Report {
     /// any listed failure counts as failed.
     pub fn any(&self, verdict: Verdict) -> bool {
         let mut comparisons = self.tables.iter().flat_map(Table::comparisons);
-        comparisons.any(|(_, it)| it.verdict == verdict && !(it.control && it.differs()))
+        comparisons.any(|(_, it)| it.verdict == verdict && !it.is_noise())
             || (verdict == Verdict::Failed && !self.failures.is_empty())
     }
 }

@@ -1,8 +1,8 @@
 //! Says in words what the tables show.
 
 use crate::compare::{Comparer, consecutive};
-use crate::number::{difference, spoken_change};
-use crate::options::Verdict;
+use crate::number::{difference, spoken_change, spoken_range};
+use crate::options::{Style, Verdict};
 use crate::view::{CellComparison, Comparison, Step, Table};
 use crate::warnings;
 use crate::words::{distinct, grouped, listed};
@@ -50,7 +50,7 @@ pub(crate) fn sentence(comparer: &Comparer, tables: &[Table], reference: usize) 
     if result.checks.iter().any(|check| !check.passed) {
         doubts.push("make check failed");
     }
-    if tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.control && it.differs()) {
+    if tables.iter().flat_map(Table::comparisons).any(|(_, it)| it.is_noise()) {
         doubts.push("a control differed from its original, so noise may pass for an effect");
     }
     if !doubts.is_empty() {
@@ -104,7 +104,7 @@ fn outcome(table: &Table, cell: &CellComparison, comparison: &Comparison) -> Out
         Outcome::BothFailed
     } else if cell.base.failed {
         Outcome::ReferenceFailed
-    } else if comparison.control && comparison.differs() {
+    } else if comparison.is_noise() {
         Outcome::Noise
     } else if comparison.differs() && table.is_of_amount() {
         if comparison.verdict == Verdict::Faster { Outcome::Better } else { Outcome::Worse }
@@ -117,7 +117,7 @@ fn outcome(table: &Table, cell: &CellComparison, comparison: &Comparison) -> Out
     }
 }
 
-/// Such as `is faster in 9 of 15 cells (up to +303% tps) and unclear in 6`.
+/// Such as `is faster in 9 of 15 cells (tps up to +303%) and slower in 6`.
 fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
     let all: Vec<_> = (tables.iter())
         .flat_map(|table| table.comparisons().map(move |(cell, it)| (table, cell, it)))
@@ -131,7 +131,7 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
         (Outcome::Better, "is better".into()),
         (Outcome::Worse, "is worse".into()),
         (Outcome::Judged(Verdict::Same), format!("is the same within {}", comparer.margin)),
-        (Outcome::Judged(Verdict::Unclear), "is unclear".into()),
+        (Outcome::Judged(Verdict::Unclear), "shows no clear difference".into()),
         (Outcome::Noise, "differs by noise".into()),
         (Outcome::TooFewRounds, "has too few rounds for a verdict".into()),
         (Outcome::Judged(Verdict::Failed), "failed".into()),
@@ -151,12 +151,29 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
             count => format!("{} in {count}", wording.trim_start_matches("is ")),
         };
         let mut claims = these.iter().filter(|(.., it)| it.differs() && !it.control);
-        let sizes = claims.clone().filter_map(|(table, _, it)| Some((it.ratio?, &table.metric)));
-        if let Some((ratio, metric)) =
-            sizes.max_by(|a, b| a.0.ln().abs().total_cmp(&b.0.ln().abs()))
+        let sizes = claims.clone().filter_map(|claim| Some((claim.2.ratio?.ln().abs(), claim)));
+        if let Some((_, (table, cell, it))) = sizes.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            let is_share = table.style != Style::Diff && !table.grids.is_empty();
+            let up_to = match (these.len() > 1, is_share) {
+                (true, true) if it.ratio < Some(1.0) => "down to ",
+                (true, _) => "up to ",
+                (false, true) => "at ",
+                (false, false) => "",
+            };
+            let is_small = |ratio: f64| (ratio - 1.0).abs() < comparer.margin.fraction();
+            let small = match it.ratio.is_some_and(is_small) {
+                true => format!(", which is within the margin of {}", comparer.margin),
+                false => String::new(),
+            };
+            phrase += &format!(" ({} {up_to}{}{small})", table.metric, size(table, cell, it));
+        } else if let ([(table, _, it)], Outcome::Judged(Verdict::Unclear)) = (&all[..], wanted)
+            && let Some((low, high)) = it.low.zip(it.high)
         {
-            let up_to = if these.len() > 1 { "up to " } else { "" };
-            phrase += &format!(" ({metric} {up_to}{})", spoken_change(ratio));
+            phrase += &format!(
+                " ({} {})",
+                table.metric,
+                spoken_range(low, high, table.style == Style::Diff || table.grids.is_empty())
+            );
         } else if let Some((table, change)) =
             claims.find_map(|(table, _, it)| Some((table, it.difference?)))
         {
@@ -167,6 +184,15 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
         phrases.push(phrase);
     }
     listed(phrases, usize::MAX)
+}
+
+/// A ratio as its table shows it, so that a reader finds the sentence's number there.
+fn size(table: &Table, cell: &CellComparison, comparison: &Comparison) -> String {
+    match table.entry(cell, comparison) {
+        Some(entry) if table.style == Style::Diff => entry.text.clone(),
+        Some(entry) => format!("{} of {}'s", entry.text, cell.base.variant),
+        None => comparison.ratio.map(spoken_change).unwrap_or_default(),
+    }
 }
 
 /// Compares each variant of a series with the one before it.

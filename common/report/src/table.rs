@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 const NOT_MEASURED: &str = "-";
 const UNKNOWN_REACH: &str = "(?)";
-const NOISE: char = '~';
+pub(crate) const NOISE: char = '~';
 const MARKS: [(Verdict, char); 4] =
     [(Verdict::Faster, '*'), (Verdict::Slower, '!'), (Verdict::Same, '='), (Verdict::Unclear, '?')];
 
@@ -37,6 +37,14 @@ impl Table {
 
     pub(crate) fn comparisons(&self) -> impl Iterator<Item = (&CellComparison, &Comparison)> {
         self.cells.iter().flat_map(|cell| cell.variants.iter().map(move |it| (cell, it)))
+    }
+
+    /// What the grids show for a comparison.
+    pub(crate) fn entry(&self, cell: &CellComparison, comparison: &Comparison) -> Option<&Entry> {
+        let place = (Some(cell.cell), comparison.measurement.index);
+        let rows = self.grids.iter().flat_map(|grid| &grid.rows);
+        let mut entries = rows.flat_map(|row| &row.entries);
+        entries.find(|entry| (entry.cell, entry.variant) == place && entry.verdict.is_some())
     }
 
     fn measurements(&self) -> impl Iterator<Item = &Measurement> {
@@ -69,7 +77,14 @@ fn heading(table: &Table, constant: &[String]) -> String {
     let Table { workload, metric, unit, better, .. } = table;
     let axes =
         if constant.is_empty() { String::new() } else { format!(" ({})", constant.join(", ")) };
-    format!("{workload}{axes}: {}, {better} is better", metric_label(metric, unit))
+    let label = metric_label(metric, unit);
+    // In a file with several metrics, each is a workload of its own.
+    let subject = if workload == metric {
+        format!("{label}{axes}")
+    } else {
+        format!("{workload}{axes}: {label}")
+    };
+    format!("{subject}, {better} is better")
 }
 
 fn legend(tables: &[Table], marked: bool, margin: Percent) -> String {
@@ -92,6 +107,9 @@ fn legend(tables: &[Table], marked: bool, margin: Percent) -> String {
     }
     if entries().any(|entry| entry.text == NOT_MEASURED) {
         parts.push(format!("{NOT_MEASURED} not measured"));
+    }
+    if entries().any(|entry| entry.shown_interval(false).is_some()) {
+        parts.push("[from, to] the 95% interval in percent".into());
     }
     let reaches = || entries().filter_map(|entry| entry.reach.as_deref());
     if reaches().any(|reach| reach != UNKNOWN_REACH) {
@@ -282,7 +300,7 @@ impl<'a> Builder<'a> {
                 let Some(text) = ratio.or(shown.difference.map(number::difference)) else {
                     return blank;
                 };
-                let is_noise = shown.control && shown.differs();
+                let is_noise = shown.is_noise();
                 let mark =
                     MARKS.iter().find(|(verdict, _)| self.marked && *verdict == shown.verdict);
                 Entry {

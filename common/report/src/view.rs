@@ -240,7 +240,7 @@ pub struct Step {
     pub patch: String,
     pub variant: String,
     pub follows: String,
-    /// A phrase such as `is slower in 2 of 3 cells (tps up to -16%) and unclear in 1`.
+    /// A phrase such as `is slower in 2 of 3 cells (tps up to -16%) and faster in 1`.
     pub effect: String,
     /// The comparisons of `variant` with `follows`, without grids.
     pub tables: Vec<Table>,

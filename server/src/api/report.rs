@@ -37,10 +37,13 @@ pub struct ReportQuery {
     link: Option<String>,
     /// The Message-ID that a mail answers.
     in_reply_to: Option<String>,
+    /// A mail's subject.
+    subject: Option<String>,
 }
 
 impl ReportQuery {
     pub fn parse(self) -> Result<(Format, Options)> {
+        let format = parsed("format", self.format)?.unwrap_or_default();
         let options = Options {
             style: parsed("style", self.style)?,
             reference: given(self.reference),
@@ -52,8 +55,10 @@ impl ReportQuery {
             margin: parsed("margin", self.margin)?,
             link: given(self.link),
             in_reply_to: given(self.in_reply_to),
+            subject: given(self.subject),
+            attach: format == Format::Mail,
         };
-        Ok((parsed("format", self.format)?.unwrap_or_default(), options))
+        Ok((format, options))
     }
 }
 

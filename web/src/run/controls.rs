@@ -56,7 +56,8 @@ pub fn mail(details: &RunDetails) -> Markup {
         section.card {
             h2 { "As a mail" }
             p.muted {
-                "A whole plain-text message with the summary, the tables, the method and a link, "
+                "A whole plain-text message with the summary, the tables, the SQL, the method and a link, "
+                "with the result attached, "
                 "ready for a mail client or " code { "git send-email" } "."
             }
             form.filters action={ (links::run(&details.run.id)) "/report" } {
@@ -67,6 +68,7 @@ pub fn mail(details: &RunDetails) -> Markup {
                 label.grow { "In-Reply-To, if it answers a message"
                     input name="in_reply_to" placeholder="<message-id@example.org>";
                 }
+                label.grow { "Subject, such as the thread's" input name="subject"; }
                 button { "Download the message" }
             }
         }

@@ -77,7 +77,7 @@ fn row(
     ]);
     row.extend(compared.map_or([None; 3], |it| [it.ratio, it.low, it.high]).map(number));
     let unjudged = if measured.failed { "failed" } else { "" };
-    row.push(compared.map_or(unjudged.into(), |it| it.verdict.to_string()));
+    row.push(compared.map_or(unjudged.into(), Comparison::outcome));
     match measured.reach {
         _ if report.reach.is_empty() => {}
         CellReach::Known { lines, of, per_second } => {

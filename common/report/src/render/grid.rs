@@ -1,13 +1,14 @@
 //! Draws a grid in ASCII, in as many parts as its width needs.
 
 use super::ascii::{WIDTH, ascii, wrap};
+use super::slices;
 use crate::options::Style;
 use crate::view::Grid;
+use std::borrow::Cow;
 
 /// The most that the rows' labels take together, and that one column's header takes.
 const LABELS_WIDTH: usize = 40;
 const HEADER_WIDTH: usize = 24;
-const MOST_LABEL_COLUMNS: usize = 5;
 const GAP: &str = "  ";
 
 /// A header and one text for each line, not yet padded.
@@ -66,22 +67,35 @@ impl Key {
             self.lines.extend(wrap(&format!(" [{number}] "), &name));
         }
         let tag = format!("[{number}]");
-        format!("{}{tag}", &name[..width.saturating_sub(tag.len())])
+        let (start, rest) = name.split_at(width.saturating_sub(tag.len()));
+        // The start of a number would pass for a smaller one.
+        let is_digit = |it: char| it.is_ascii_digit() || it == '.';
+        format!(
+            "{}{tag}",
+            if rest.starts_with(is_digit) { start.trim_end_matches(is_digit) } else { start }
+        )
     }
 }
 
 /// Evidence has no style.
 pub(super) fn draw(grid: &Grid, style: Option<Style>, intervals: bool) -> Vec<String> {
-    let mut entries = grid.rows.iter().flat_map(|row| &row.entries);
-    let intervals = intervals && entries.any(|entry| entry.interval.is_some());
-    let drawing = |bounds| Drawing { grid, style, bounds, key: Key::default() };
-    let (lines, parts) = drawing(if intervals { Bounds::Beside } else { Bounds::Hidden }).draw();
-    if intervals && parts > 1 { drawing(Bounds::Below).draw().0 } else { lines }
+    let slice = |(heading, grid): &(String, Cow<Grid>)| {
+        let drawing = |bounds| Drawing { grid, style, bounds, intervals, key: Key::default() };
+        let mut entries = grid.rows.iter().flat_map(|row| &row.entries);
+        let has_bounds = entries.any(|entry| entry.shown_interval(intervals).is_some());
+        let (lines, parts) = drawing(Bounds::Beside).draw();
+        let lines = if has_bounds && parts > 1 { drawing(Bounds::Below).draw().0 } else { lines };
+        if heading.is_empty() { lines } else { [wrap("", heading), lines].concat() }
+    };
+    slices::by_outer_axes(grid, LABELS_WIDTH)
+        .iter()
+        .map(slice)
+        .collect::<Vec<_>>()
+        .join(&String::new())
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Bounds {
-    Hidden,
     Beside,
     /// On a line of their own under each row.
     Below,
@@ -91,6 +105,8 @@ struct Drawing<'a> {
     grid: &'a Grid,
     style: Option<Style>,
     bounds: Bounds,
+    /// Whether every ratio has its bounds, and not only the unclear ones.
+    intervals: bool,
     key: Key,
 }
 
@@ -132,23 +148,13 @@ impl Drawing<'_> {
                 rows.iter().map(|row| if index < row.repeated { "" } else { &row.labels[index] });
             [axis.as_str()].into_iter().chain(texts).map(ascii).collect::<Vec<_>>()
         };
-        let mut columns: Vec<_> = row_axes.iter().enumerate().map(column).collect();
-        if columns.len() > MOST_LABEL_COLUMNS {
-            let lines = [row_axes].into_iter().chain(rows.iter().map(|row| &row.labels));
-            columns = vec![lines.map(|labels| ascii(&labels.join("/"))).collect()];
-        }
-        let widths: Vec<usize> =
-            columns.iter().map(|it| it.iter().map(String::len).max().unwrap_or(0)).collect();
-        let total =
-            |most: usize| widths.iter().map(|width| most.min(*width) + GAP.len()).sum::<usize>();
-        let most = (1..=LABELS_WIDTH).rfind(|most| total(*most) <= LABELS_WIDTH + GAP.len())?;
-
+        let columns: Vec<_> = row_axes.iter().enumerate().map(column).collect();
         let lines = self.lines_per_row();
         let fitted = columns.into_iter().map(|column| {
-            let header = self.key.fit(&column[0], most);
-            let texts = column[1..]
-                .iter()
-                .flat_map(|it| [self.key.fit(it, most), String::new()].into_iter().take(lines));
+            let header = self.key.fit(&column[0], LABELS_WIDTH);
+            let texts = column[1..].iter().flat_map(|it| {
+                [self.key.fit(it, LABELS_WIDTH), String::new()].into_iter().take(lines)
+            });
             Column::new(header, texts.collect())
         });
         let columns: Vec<_> = fitted.collect();
@@ -195,7 +201,7 @@ impl Drawing<'_> {
         // Marks hang to the right of the digits, which stay aligned.
         let blank = if entries().any(|entry| entry.mark.is_some()) { " " } else { "" };
         let bounds_width = entries()
-            .filter_map(|it| it.interval.as_ref())
+            .filter_map(|it| it.shown_interval(self.intervals))
             .map(|it| it.len() + 1)
             .max()
             .unwrap_or(0);
@@ -205,7 +211,7 @@ impl Drawing<'_> {
         let texts = entries().flat_map(|entry| {
             let reach = format!("{:>reach_width$}", entry.reach.as_deref().unwrap_or(""));
             let mark = entry.mark.map_or(blank.into(), String::from);
-            let bounds = entry.interval.clone().unwrap_or_default();
+            let bounds = entry.shown_interval(self.intervals).cloned().unwrap_or_default();
             let after = if beside > 0 { format!("{bounds:>beside$}") } else { String::new() };
             [format!("{}{mark}{reach}{after}", entry.text), bounds]
                 .into_iter()
@@ -247,7 +253,11 @@ impl Drawing<'_> {
                 });
             }
             for line in index * self.lines_per_row()..(index + 1) * self.lines_per_row() {
-                lines.push(across(bar, &|panel| panel.line(|column| &column.texts[line])));
+                let mut columns = panels.iter().flat_map(|panel| &panel.columns);
+                if line % self.lines_per_row() == 0 || columns.any(|it| !it.texts[line].is_empty())
+                {
+                    lines.push(across(bar, &|panel| panel.line(|column| &column.texts[line])));
+                }
             }
         }
         lines

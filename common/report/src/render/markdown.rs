@@ -1,6 +1,6 @@
 //! GitHub-flavoured Markdown.
 
-use super::outline::{Block, blocks};
+use super::outline::{Block, Reader, blocks};
 use super::{one_line, shell};
 use crate::report::Report;
 use crate::view::{Entry, Fact, Grid};
@@ -12,14 +12,14 @@ pub(crate) fn render(report: &Report) -> String {
         Block::Heading(text) => format!("### {}", escape(text.trim_end_matches(':'))),
         Block::Paragraph(text) => escape(&text),
         Block::Item(text) => format!("- {}", escape_start(&escape(&text))),
-        Block::Verbatim(text) => fenced(text),
+        Block::Verbatim(text) => fenced(&text),
         Block::Grid(grid, style) => table(grid, style.is_none(), report.options.intervals),
         Block::Facts(facts) => {
             format!("### Method\n\n{}", facts.iter().map(fact).collect::<Vec<_>>().join("\n"))
         }
         Block::Command(command) => fenced(&shell::wrap(command).join("\n")),
     };
-    blocks(report).into_iter().map(write).collect::<Vec<_>>().join("\n\n") + "\n"
+    blocks(report, Reader::Operator).into_iter().map(write).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
 fn table(grid: &Grid, is_evidence: bool, intervals: bool) -> String {
@@ -34,7 +34,7 @@ fn table(grid: &Grid, is_evidence: bool, intervals: bool) -> String {
     }
     rule.resize(headers.len(), "--:".into());
     let entry = |entry: &Entry| {
-        let bounds = entry.interval.iter().filter(|_| intervals);
+        let bounds = entry.shown_interval(intervals);
         let notes = entry.reach.iter().chain(bounds).map(|note| format!(" {note}"));
         let marked = entry.text.chars().chain(entry.mark).collect::<String>();
         escape(&(marked + &notes.collect::<String>()))

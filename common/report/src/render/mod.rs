@@ -8,7 +8,10 @@ pub(crate) mod mail;
 pub(crate) mod markdown;
 mod outline;
 mod shell;
+mod slices;
 pub(crate) mod text;
+
+pub(crate) use outline::Reader;
 
 /// Turns control characters and those that reorder or break lines into spaces.
 fn one_line(text: &str) -> String {

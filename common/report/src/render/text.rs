@@ -1,15 +1,15 @@
 //! Plain ASCII for a terminal or a mail.
 
 use super::ascii::{verbatim, wrap};
-use super::outline::{Block, blocks};
+use super::outline::{Block, Reader, blocks};
 use super::{grid, shell};
 use crate::report::Report;
 use crate::view::Fact;
 
-pub(crate) fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report, reader: Reader) -> String {
     let mut lines: Vec<String> = Vec::new();
     let mut after_heading = false;
-    for block in blocks(report) {
+    for block in blocks(report, reader) {
         let clings = match &block {
             Block::Item(_) | Block::Verbatim(_) | Block::Command(_) => true,
             Block::Grid(grid, style) => {
@@ -26,7 +26,7 @@ pub(crate) fn render(report: &Report) -> String {
             Block::Title(text) => lines.extend(wrap("", text)),
             Block::Heading(text) | Block::Paragraph(text) => lines.extend(wrap("", &text)),
             Block::Item(text) => lines.extend(wrap("- ", &text)),
-            Block::Verbatim(text) => lines.extend(verbatim("    ", text)),
+            Block::Verbatim(text) => lines.extend(verbatim("    ", &text)),
             Block::Grid(grid, style) => {
                 if !grid.caption.is_empty() {
                     lines.extend(wrap("", &grid.caption));

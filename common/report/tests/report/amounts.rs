@@ -43,8 +43,8 @@ fn zeros_give_a_difference_and_a_verdict_by_the_rounds_signs() {
         (&none, &none, Verdict::Same, 0.0, "is the same"),
         (&none, &some, Verdict::Slower, 120.0, "is worse (wal +120 bytes)"),
         (&some, &none, Verdict::Faster, -120.0, "is better (wal -120 bytes)"),
-        (&none, &rare, Verdict::Unclear, 12.0, "is unclear"),
-        (&none[..5], &some[..5], Verdict::Unclear, 120.0, "is unclear"),
+        (&none, &rare, Verdict::Unclear, 12.0, "shows no clear difference"),
+        (&none[..5], &some[..5], Verdict::Unclear, 120.0, "shows no clear difference"),
         (&none[..2], &none[..2], Verdict::Unclear, 0.0, "has too few rounds"),
     ];
     for (base, patch, verdict, difference, phrase) in cases {

@@ -3,6 +3,7 @@ mod budgeted;
 mod docs;
 mod findings;
 mod formats;
+mod mail;
 mod reach;
 mod simulation;
 mod simulator;
