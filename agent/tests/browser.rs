@@ -77,6 +77,7 @@ fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
     browser.click("#mail button");
     let mail = String::from_utf8(browser.download(".eml")).unwrap();
     assert!(mail.contains("In-Reply-To: <abc@example.org>") && mail.contains(&run), "{mail}");
+    assert!(mail.contains("result.json.gz") && mail.contains("shared_buffers="), "{mail}");
 
     browser.click(".grid td a");
     browser.sees("h2", "4 rounds");

@@ -9,7 +9,7 @@ use anyhow::Result;
 use patchbench_intake::csv;
 use patchbench_intake::is_web;
 use patchbench_model::{Better, Evidence, Percent, RunResult, limits};
-use patchbench_report::{Format, Options, Report, Style, Verdict, flame};
+use patchbench_report::{Format, MoreOptions, Options, Report, Style, Verdict, flame};
 use std::path::{Path, PathBuf};
 
 /// A file of carelessly typed labels has a note for each.
@@ -170,9 +170,14 @@ impl Presentation {
             margin: self.margin,
             link,
             in_reply_to: self.in_reply_to.clone(),
-            subject: self.subject.clone(),
-            attach: self.format == Format::Mail && !self.no_attachments,
         }
+    }
+
+    fn more_options(&self) -> MoreOptions {
+        let mut more = MoreOptions::default();
+        more.subject.clone_from(&self.subject);
+        more.attach = self.format == Format::Mail && !self.no_attachments;
+        more
     }
 
     /// Finds a mistyped name before the run instead of after it.
@@ -188,7 +193,8 @@ impl Presentation {
     }
 
     pub fn show(&self, result: &RunResult, link: Option<String>) -> Result<Exit> {
-        let report = Report::new(result, &self.options(link)).map_err(bad_input)?;
+        let report =
+            Report::with(result, &self.options(link), &self.more_options()).map_err(bad_input)?;
         for (flag, value) in [("--in-reply-to", &self.in_reply_to), ("--subject", &self.subject)] {
             if value.is_some() && self.format != Format::Mail {
                 say(&format!("warning: {flag} does nothing without --format mail"));

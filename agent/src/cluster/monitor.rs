@@ -84,6 +84,12 @@ impl Monitor {
             .filter(|row| !is_plumbing(&row[0]))
             .map(|row| (row[0].clone(), row[1].clone()))
             .collect();
+        // Readers ask for these even at their defaults. The last exists from version 17 on.
+        let always = self.rows(
+            "SELECT name, current_setting(name) FROM pg_settings
+             WHERE name IN ('shared_buffers', 'huge_pages', 'huge_pages_status')",
+        )?;
+        settings.extend(always.iter().map(|row| (row[0].clone(), row[1].clone())));
         let mut problems = Vec::new();
         for (name, value) in asked {
             let name = name.to_lowercase();

@@ -188,9 +188,11 @@ fn inspect(variant: usize, instance: &mut Instance, answers: Answers) -> Result<
     let (cell, monitor) = (job.cell, Monitor::beside_clients(instance.primary()?)?);
     let (settings, problems) = monitor.settings(&instance.plan.config.settings)?;
     let mut conditions = Vec::from_iter(steps.describe());
-    if steps.cache != CacheState::Warm {
+    let storage = page_cache::storage(dataset.folder()).unwrap_or("an unknown disk".into());
+    if steps.cache == CacheState::Warm {
+        conditions.push(format!("the storage was {storage}"));
+    } else {
         let caches = if steps.cache == CacheState::Cold { "all caches" } else { "shared buffers" };
-        let storage = page_cache::storage(dataset.folder()).unwrap_or("an unknown disk".into());
         // Before 18, all reads were synchronous.
         let method =
             monitor.value("SELECT coalesce(current_setting('io_method', true), 'sync')")?;

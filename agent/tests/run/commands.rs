@@ -70,6 +70,27 @@ fn a_shell_loop_s_csv_is_reported() {
 }
 
 #[test]
+fn one_file_for_each_variant_is_reported() {
+    let project = Project::new();
+    project.write("master.txt", "timing\n40.9\n41.1\n41.0\n");
+    project.write("fix.txt", "timing\n62.7\n63.0\n62.8\n");
+    project.run("report master.txt fix.txt --fail-on slower").exits(3).prints("fix is slower");
+}
+
+#[test]
+fn an_old_version_that_no_longer_applies_is_left_out() {
+    let project = Project::new();
+    let stale = "--- a/COPYRIGHT\n+++ b/COPYRIGHT\n@@ -1 +1 @@\n-gone\n+new\n";
+    project.write("v1-a.patch", stale).write("v3-a.patch", stale);
+    project.write("v2-a.patch", "--- /dev/null\n+++ b/NEW\n@@ -0,0 +1 @@\n+new\n");
+    let check =
+        |patches| project.run(&format!("check --base 18 --workload copy --patch {patches}"));
+    let checked = check("v1-a.patch v2-a.patch").exits(0).says("old version v1 was left out");
+    assert!(checked.stdout.contains("v2: ") && !checked.stdout.contains("v1: "));
+    check("v2-a.patch v3-a.patch").exits(2).says("variant v3");
+}
+
+#[test]
 fn common_slips_name_their_fix() {
     let project = Project::prebuilt(
         "[variants.twin]\n[[workloads]]\nscript = 'lookup.sql'\naxes = { row = [100] }",

@@ -27,6 +27,7 @@ fn root_with_a_container_s_capabilities_pins_and_reads_counters() {
     assert!(!warning_kinds(&report.json()).contains(&"not-pinned"));
     let result = project.result("r.json");
     assert!(result.settings[0].shared_cpu.is_some());
+    assert_eq!(result.settings[0].settings["huge_pages"], "try");
     assert!(result.evidence[0].read_bytes_per_transaction.is_some());
 }
 

@@ -62,7 +62,8 @@ pub struct BuildInfo {
     pub changed: Option<ChangedCode>,
 }
 
-/// The settings that differ from initdb's, as one variant's server reported them for one cell.
+/// The settings that differ from initdb's, and always `shared_buffers` and those of huge pages, as
+/// one variant's server reported them for one cell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AppliedSettings {
     pub cell: usize,

@@ -235,7 +235,11 @@ fn host(host: &Host) -> String {
         counted(host.cores, "core"),
         memory,
         host.os.clone(),
-        format!("kernel {}", host.kernel),
+        if host.kernel.starts_with("Linux") {
+            host.kernel.clone()
+        } else {
+            format!("kernel {}", host.kernel)
+        },
     ];
     joined(parts.into_iter().chain(host.clock_facts()))
 }

@@ -25,6 +25,12 @@ pub struct Options {
     pub link: Option<String>,
     /// The Message-ID that a mail answers.
     pub in_reply_to: Option<String>,
+}
+
+/// Further choices. They are apart because programs list every field of [`Options`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct MoreOptions {
     /// A mail's subject; by default it follows from the title.
     pub subject: Option<String>,
     /// Gives a mail the result and the long scripts as attachments. This copies the result, so

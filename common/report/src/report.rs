@@ -3,7 +3,7 @@
 use crate::compare::{Comparer, is_shown};
 use crate::letter::Letter;
 use crate::metric::never_yielded;
-use crate::options::{Error, Format, Options, Verdict};
+use crate::options::{Error, Format, MoreOptions, Options, Verdict};
 use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, VariantReach, Warning};
 use crate::words::distinct;
 use crate::{evidence, failures, footer, render, summary, table, warnings};
@@ -41,12 +41,17 @@ pub struct Report {
     pub metrics: Vec<String>,
     pub axes: Vec<String>,
     pub(crate) options: Options,
+    pub(crate) more: MoreOptions,
     pub(crate) letter: Letter,
     pub(crate) observations: render::json::Observations,
 }
 
 impl Report {
     pub fn new(result: &RunResult, options: &Options) -> Result<Self, Error> {
+        Self::with(result, options, &MoreOptions::default())
+    }
+
+    pub fn with(result: &RunResult, options: &Options, more: &MoreOptions) -> Result<Self, Error> {
         result.validate().map_err(|error| Error::Damaged(error.to_string()))?;
         let design = &result.design;
         let variants = design.variants.clone();
@@ -99,7 +104,8 @@ impl Report {
             .concat(),
             noise_floor,
             evidence: evidence::by_cell(result, reference),
-            letter: Letter::new(result, &options, &footer),
+            letter: Letter::new(result, &options, more.attach, &footer),
+            more: more.clone(),
             footer,
             command: result
                 .provenance

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
-use patchbench_report::{Format, Options, Report};
+use patchbench_report::{Format, MoreOptions, Options, Report};
 use serde::Deserialize;
 use std::str::FromStr;
 use utoipa::IntoParams;
@@ -39,11 +39,20 @@ pub struct ReportQuery {
     in_reply_to: Option<String>,
     /// A mail's subject.
     subject: Option<String>,
+    /// true attaches the result and the long scripts to a mail.
+    attachments: Option<String>,
 }
 
 impl ReportQuery {
+    pub fn more_options(&self) -> Result<MoreOptions> {
+        let mut more = MoreOptions::default();
+        more.subject = given(self.subject.clone());
+        let is_mail = parsed("format", self.format.clone())? == Some(Format::Mail);
+        more.attach = switch("attachments", self.attachments.clone())? && is_mail;
+        Ok(more)
+    }
+
     pub fn parse(self) -> Result<(Format, Options)> {
-        let format = parsed("format", self.format)?.unwrap_or_default();
         let options = Options {
             style: parsed("style", self.style)?,
             reference: given(self.reference),
@@ -55,10 +64,8 @@ impl ReportQuery {
             margin: parsed("margin", self.margin)?,
             link: given(self.link),
             in_reply_to: given(self.in_reply_to),
-            subject: given(self.subject),
-            attach: format == Format::Mail,
         };
-        Ok((format, options))
+        Ok((parsed("format", self.format)?.unwrap_or_default(), options))
     }
 }
 
@@ -93,7 +100,8 @@ pub async fn report(
     run: RunPath,
     Query(query): Query<ReportQuery>,
 ) -> Result<impl IntoResponse> {
+    let more = query.more_options()?;
     let (format, options) = query.parse()?;
-    let render = move |result| Ok(Report::new(&result, &options)?.render(format));
+    let render = move |result| Ok(Report::with(&result, &options, &more)?.render(format));
     Ok(([(header::CONTENT_TYPE, format.content_type())], app.with_result(&run.id, render).await?))
 }

@@ -72,10 +72,12 @@ pub async fn report(
     Path(id): Path<RunId>,
     Query(query): Query<ReportQuery>,
 ) -> Result<Response> {
+    let more = query.more_options()?;
     let (format, mut options) = query.parse()?;
     options.link = Some(visitor.visit.origin + &links::run_in_view(&id, &options));
-    let text =
-        app.with_result(&id, move |it| Ok(Report::new(&it, &options)?.render(format))).await?;
+    let text = app
+        .with_result(&id, move |it| Ok(Report::with(&it, &options, &more)?.render(format)))
+        .await?;
     let kind = [(header::CONTENT_TYPE, format.content_type())];
     Ok(match format {
         // A browser would save Markdown under its own type instead of showing it.

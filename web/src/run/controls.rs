@@ -62,6 +62,7 @@ pub fn mail(details: &RunDetails) -> Markup {
             }
             form.filters action={ (links::run(&details.run.id)) "/report" } {
                 input type="hidden" name="format" value=(Format::Mail);
+                input type="hidden" name="attachments" value="true";
                 @for (name, value) in links::view(details.options) {
                     input type="hidden" name=(name) value=(value);
                 }

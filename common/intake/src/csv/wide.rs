@@ -19,7 +19,11 @@ pub(super) fn stack(
     let round = options.round_column.as_deref().map(normal);
     let names_variants = is_one_variant || table.find(&variant).is_some();
     let runs = places(table, |column| names::is_one_run(&column.name));
-    let is_by_run = options.variant_columns.is_empty() && runs.len() > 1;
+    // Columns such as `1`, `4` and `8` count clients and not runs.
+    let numbers: Vec<u64> =
+        runs.iter().filter_map(|at| table.columns[*at].name.parse().ok()).collect();
+    let is_counting = numbers.iter().zip(1..).all(|(number, place)| *number == place);
+    let is_by_run = options.variant_columns.is_empty() && runs.len() > 1 && is_counting;
     let chosen = if is_by_run {
         runs
     } else if !options.variant_columns.is_empty() {
@@ -108,7 +112,11 @@ fn variant_columns(table: &Table) -> Vec<usize> {
     let ((&[base], _) | (&[], &[base])) = (&plain[..], &bases[..]) else { return Vec::new() };
     let others = measured.iter().filter(|at| *at > base || names::is_patched(name(at)));
     let others: Vec<usize> = others.copied().filter(|at| at != base).collect();
-    if others.is_empty() { others } else { [vec![*base], others].concat() }
+    let is_other_measure = |at: &usize| direction::of(name(at)) != direction::of(name(base));
+    if others.is_empty() || others.iter().any(is_other_measure) {
+        return Vec::new();
+    }
+    [vec![*base], others].concat()
 }
 
 fn is_computed(column: &Column) -> bool {

@@ -130,6 +130,8 @@ fn a_column_for_each_variant_or_run_gives_the_same_samples() {
     assert_eq!(outline(read("  run1 run2\nmaster 5 6\nfix 7 8"))[1], "samples: master 5 6 fix 7 8");
     assert_eq!(outline(read("  master fix\nq1 5 7"))[1], "samples test=q1: master 5 fix 7");
 
+    refused(read("variant,1,4,8\na,5,20,40"), "no column `value`");
+    refused(read("master,patched,latency\n900,950,1.1"), "--variant-columns");
     let unnamed = "n,gcc,clang\n1,5,6";
     refused(read(unnamed), "--variant-columns");
     let options =

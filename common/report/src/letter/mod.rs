@@ -32,11 +32,10 @@ pub(crate) struct Attachment {
 }
 
 impl Letter {
-    pub fn new(result: &RunResult, options: &Options, footer: &[Fact]) -> Self {
-        let (work, mut attachments) = work::describe(result, options.attach);
-        let repeat = repeat::instructions(result, options);
-        attachments
-            .extend((options.attach && repeat.is_some()).then(|| repeat::attachment(result)));
+    pub fn new(result: &RunResult, options: &Options, attach: bool, footer: &[Fact]) -> Self {
+        let (work, mut attachments) = work::describe(result, attach);
+        let repeat = repeat::instructions(result, options, attach);
+        attachments.extend((attach && repeat.is_some()).then(|| repeat::attachment(result)));
         let facts = facts::brief(result, footer);
         Self { subject: subject(result), work, facts, repeat, attachments }
     }

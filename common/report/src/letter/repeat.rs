@@ -16,10 +16,10 @@ pub(crate) struct Repeat {
 }
 
 /// Nothing, where there is no spec or no way for a reader to get it.
-pub(super) fn instructions(result: &RunResult, options: &Options) -> Option<Repeat> {
+pub(super) fn instructions(result: &RunResult, options: &Options, attach: bool) -> Option<Repeat> {
     let (plan, known) = result.plan.as_ref().zip(result.provenance.as_ref())?;
     let (mut introduction, mut commands, from) = match &options.link {
-        _ if options.attach => (
+        _ if attach => (
             "The attached result holds the patches, the scripts and every sample. ".to_owned(),
             vec![format!("gunzip {FILE}.gz")],
             FILE,

@@ -46,7 +46,7 @@ fn topic(report: &Report) -> String {
     let (options, title) = (&report.options, &report.title);
     let is_reply =
         |text: &str| text.trim_start().get(..3).is_some_and(|it| it.eq_ignore_ascii_case("re:"));
-    match (&options.subject, &report.letter.subject, options.in_reply_to.is_some()) {
+    match (&report.more.subject, &report.letter.subject, options.in_reply_to.is_some()) {
         (Some(given), _, true) if !is_reply(given) => format!("Re: {given}"),
         // The thread's subject is unknown, and "Re:" before a new one would be false.
         (Some(subject), ..) | (None, Some(subject), _) => subject.clone(),

@@ -61,7 +61,11 @@ pub(super) fn blocks(report: &Report, reader: Reader) -> Vec<Block<'_>> {
     if !report.warnings.is_empty() {
         blocks.push(Block::Heading(if is_mail { "Caveats:" } else { "Warnings:" }.into()));
         blocks.extend(report.warnings.iter().map(|warning| {
-            Block::Item(if is_mail { format!("{}: {}", warning.kind, shown(&warning.message)) } else { warning.to_string() })
+            Block::Item(if is_mail {
+                format!("{}: {}", warning.kind, shown(&warning.message))
+            } else {
+                warning.to_string()
+            })
         }));
     }
     blocks.extend(

@@ -3,11 +3,13 @@
 use crate::support::*;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use patchbench_model::*;
-use patchbench_report::{Format, Options, Report, Style};
+use patchbench_report::{Format, MoreOptions, Options, Report, Style};
 use std::io::Read;
 
-fn mail(result: &RunResult, options: Options) -> String {
-    let mail = Report::new(result, &options).unwrap().render(Format::Mail);
+fn mail(result: &RunResult, options: Options, set: impl Fn(&mut MoreOptions)) -> String {
+    let mut more = MoreOptions::default();
+    set(&mut more);
+    let mail = Report::with(result, &options, &more).unwrap().render(Format::Mail);
     assert_mail_safe(&mail);
     mail
 }
@@ -48,11 +50,11 @@ fn private_run() -> RunResult {
 #[test]
 fn it_says_what_ran_and_carries_what_repeats_it() {
     let result = private_run();
-    let mail = mail(&result, Options { attach: true, ..Options::default() });
+    let mail = mail(&result, Options::default(), |more| more.attach = true);
     for expected in [
         "The workload w: One row by its key\n- timed:\n    SELECT 41 + 1;\n",
         "- setup: attached as 1-w-setup.sql",
-        "- Other processes used the host during the run",
+        "- other-load: Other processes used the host during the run",
         "  agent init again --from result.json\n  agent run again --base 18.6\n",
     ] {
         assert!(mail.contains(expected), "{expected} in {mail}");
@@ -75,9 +77,9 @@ fn it_says_what_ran_and_carries_what_repeats_it() {
 fn a_title_that_nobody_wrote_is_no_subject() {
     let result = RunResult { title: "p1, p2, control on w".into(), ..series_run() };
     let reply = |subject: Option<&str>| {
-        let (in_reply_to, subject) =
-            (Some("https://postgr.es/m/a@b/".into()), subject.map(Into::into));
-        mail(&result, Options { in_reply_to, subject, ..Options::default() })
+        let in_reply_to = Some("https://postgr.es/m/a@b/".into());
+        let options = Options { in_reply_to, ..Options::default() };
+        mail(&result, options, |more| more.subject = subject.map(Into::into))
     };
     assert!(
         reply(None).starts_with("Subject: Performance of p1, p2 and control compared with pg18\n")
@@ -142,7 +144,7 @@ fn many_axes_split_a_table_and_cut_no_label() {
             csv += &format!("master,{outer},{inner},100\npatched,{outer},{inner},110\n");
         }
     }
-    let mail = mail(&from_csv(&csv, None), Options::default());
+    let mail = mail(&from_csv(&csv, None), Options::default(), |_| ());
     assert!(
         mail.contains("\nsession=2026-03-02-morning, machine=buildserver:\n protocol"),
         "{mail}"
