@@ -76,6 +76,15 @@ pub struct Presentation {
     /// Add the bounds of every ratio, and not only of the unclear ones
     #[arg(long)]
     intervals: bool,
+    /// Give each cell a row, with the worst first
+    #[arg(long)]
+    worst_first: bool,
+    /// Give each cell a row, and show only those that changed or failed
+    #[arg(long)]
+    changed_only: bool,
+    /// Add each table's geometric mean, with its interval
+    #[arg(long)]
+    mean: bool,
     /// Add CPU time, WAL, I/O, waits, memory and differing plans
     #[arg(long)]
     evidence: bool,
@@ -177,6 +186,9 @@ impl Presentation {
         let mut more = MoreOptions::default();
         more.subject.clone_from(&self.subject);
         more.attach = self.format == Format::Mail && !self.no_attachments;
+        more.worst_first = self.worst_first;
+        more.changed_only = self.changed_only;
+        more.mean = self.mean;
         more
     }
 

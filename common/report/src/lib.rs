@@ -13,6 +13,7 @@ mod letter;
 mod metric;
 mod number;
 mod options;
+mod overview;
 mod reach;
 mod render;
 mod report;
@@ -32,6 +33,6 @@ pub use report::Report;
 pub use stopping::open_cells;
 pub use view::{
     CellComparison, CellEvidence, CellReach, ColumnGroup, Comparison, Entry, Fact, FailureNote,
-    Grid, GridKind, Measurement, PlanDifference, Row, Step, Table, VariantReach, Warning,
+    Grid, GridKind, Mean, Measurement, PlanDifference, Row, Step, Table, VariantReach, Warning,
     WarningKind,
 };

@@ -36,6 +36,12 @@ pub struct MoreOptions {
     /// Gives a mail the result and the long scripts as attachments. This copies the result, so
     /// leave it unset for other formats.
     pub attach: bool,
+    /// Gives each cell a row, and sorts the rows by their worst variant.
+    pub worst_first: bool,
+    /// Gives each cell a row, and shows only those with a clear change or a failure.
+    pub changed_only: bool,
+    /// Adds each variant's geometric mean over the cells of each table.
+    pub mean: bool,
 }
 
 impl Options {

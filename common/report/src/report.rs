@@ -6,7 +6,7 @@ use crate::metric::never_yielded;
 use crate::options::{Error, Format, MoreOptions, Options, Verdict};
 use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, VariantReach, Warning};
 use crate::words::distinct;
-use crate::{evidence, failures, footer, render, summary, table, warnings};
+use crate::{evidence, failures, footer, overview, render, summary, table, warnings};
 use patchbench_model::{Percent, RunResult, design::WorkloadDesign};
 
 /// Everything that is said about one result.
@@ -77,7 +77,9 @@ impl Report {
 
         let others: Vec<usize> = (0..variants.len()).filter(|it| *it != reference).collect();
         let mut tables = compare(reference, &others);
-        let legend = table::lay_out(&mut tables, &options, margin);
+        let layout = overview::layout(&options, more, variants.len());
+        let legend = table::lay_out(&mut tables, &layout, margin);
+        tables.iter_mut().for_each(|table| overview::apply(table, more));
         let copies: Vec<usize> =
             (1..variants.len()).filter(|it| comparer.is_control(*it, 0)).collect();
         let controls = if copies.is_empty() { Vec::new() } else { compare(0, &copies) };

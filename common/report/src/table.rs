@@ -32,6 +32,7 @@ impl Table {
             column_axes: Vec::new(),
             cells,
             grids: Vec::new(),
+            means: Vec::new(),
         }
     }
 

@@ -28,6 +28,20 @@ pub struct Table {
     /// The cells laid out in the style.
     #[serde(skip)]
     pub grids: Vec<Grid>,
+    /// One for each variant but the reference, where they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub means: Vec<Mean>,
+}
+
+/// The geometric mean of one variant's ratios in a table. It is unknown if one of them is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Mean {
+    pub variant: String,
+    pub cells: usize,
+    pub ratio: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize)]

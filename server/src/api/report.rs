@@ -41,6 +41,12 @@ pub struct ReportQuery {
     subject: Option<String>,
     /// true attaches the result and the long scripts to a mail.
     attachments: Option<String>,
+    /// true gives each cell a row, with the worst first.
+    worst_first: Option<String>,
+    /// true shows only the cells that changed or failed.
+    changed_only: Option<String>,
+    /// true adds each table's geometric mean.
+    mean: Option<String>,
 }
 
 impl ReportQuery {
@@ -49,6 +55,9 @@ impl ReportQuery {
         more.subject = given(self.subject.clone());
         let is_mail = parsed("format", self.format.clone())? == Some(Format::Mail);
         more.attach = switch("attachments", self.attachments.clone())? && is_mail;
+        more.worst_first = switch("worst_first", self.worst_first.clone())?;
+        more.changed_only = switch("changed_only", self.changed_only.clone())?;
+        more.mean = switch("mean", self.mean.clone())?;
         Ok(more)
     }
 

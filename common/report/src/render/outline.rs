@@ -36,6 +36,7 @@ pub(super) fn blocks(report: &Report, reader: Reader) -> Vec<Block<'_>> {
     for table in &report.tables {
         blocks.push(Block::Heading(table.heading.clone()));
         blocks.extend(table.grids.iter().map(|grid| Block::Grid(grid, Some(table.style))));
+        blocks.extend(table.means.iter().map(|mean| Block::Paragraph(mean.sentence())));
     }
     if !report.legend.is_empty() {
         blocks.push(Block::Paragraph(format!("Marks: {}", report.legend)));

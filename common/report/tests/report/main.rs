@@ -4,6 +4,7 @@ mod docs;
 mod findings;
 mod formats;
 mod mail;
+mod overview;
 mod reach;
 mod simulation;
 mod simulator;
