@@ -193,8 +193,10 @@ fn header_above(
         let is_named = !has_number(record) || names_in(record).iter().any(|it| known.contains(&it));
         let next = records[at + 1..].iter().find(|it| !is_comment(it))?;
         let is_row = has_number(next) || next.fields.iter().any(|it| values::is_failure(it));
-        (headings.len() == width && is_named && is_row)
-            .then(|| Start::new(separator, records, headings, at + 1))
+        // The last columns may be empty in most rows.
+        let is_as_wide =
+            headings.len() == width || (headings.len() > width && fits(next, headings.len()));
+        (is_as_wide && is_named && is_row).then(|| Start::new(separator, records, headings, at + 1))
     };
     let is_row = |record: &Record| record.filled() == width && has_number(record);
     let is_above = |start: &Start| {

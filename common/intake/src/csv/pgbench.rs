@@ -126,8 +126,12 @@ fn no_summary(line: usize) -> Error {
 /// `== master`, `# master, run 2` or `master:`, without the decoration and the number of the run.
 fn heading_in(line: &str) -> Option<String> {
     let is_marked = line.starts_with(['=', '#', '*', '[']) || line.starts_with("--");
-    let is_one_word = !line.contains(' ') && line.starts_with(char::is_alphanumeric);
-    let is_lead = line.ends_with(':') && !line.starts_with("statement latencies");
+    // Between runs, psql prints tags such as CHECKPOINT.
+    let is_tag =
+        names::is_among(line, "ANALYZE CHECKPOINT VACUUM SET RESET DO CALL CLUSTER REINDEX");
+    let is_one_word =
+        !line.contains(char::is_whitespace) && line.starts_with(char::is_alphanumeric) && !is_tag;
+    let is_lead = line.ends_with(':') && !line.contains("statement latencies");
     if !(is_marked || is_one_word || is_lead) {
         return None;
     }

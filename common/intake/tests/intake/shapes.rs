@@ -119,6 +119,7 @@ fn a_column_for_each_variant_or_run_gives_the_same_samples() {
     for text in [
         "My three results\n\nrows  HEAD  v2\n1  10  20\n1  11  21\n4  40  80\n4  41  81",
         "rows,HEAD,v2,diff\n1,10,20,+100%\n1,11,21,+91%\n4,40,80,+100%\n4,41,81,+98%",
+        "rows,HEAD,v2,notes\n1,10,20,\n1,11,21,\n4,40,80,\n4,41,81,",
         "run;rows;HEAD (ms);v2 (ms)\n1;1;10;20\n2;1;11;21\n1;4;40;80\n2;4;41;81",
         "variant,rows,1,2,avg\nHEAD,1,10,11,10.5\nv2,1,20,21,20.5\nHEAD,4,40,41,40.5\nv2,4,80,81,80.5",
         "build|rows|run 1|run 2\nHEAD|1|10|11\nv2|1|20|21\nHEAD|4|40|41\nv2|4|80|81",
@@ -165,8 +166,10 @@ fn pgbench(tps: &str, extra: &str) -> String {
 #[test]
 fn pgbench_output_is_read_as_it_is() {
     const CELL: &str = "samples script=select only scale=1 protocol=simple clients=2 threads=1:";
+    let between =
+        " - statement latencies in milliseconds and failures:\nreal\t0m1.0s\nCHECKPOINT\n";
     let aborted = "pgbench: error: Run was aborted; the above results are incomplete.\n";
-    let (a, b) = (pgbench("100.5", "") + &pgbench("101.5", ""), pgbench("90.5", aborted));
+    let (a, b) = (pgbench("100.5", between) + &pgbench("101.5", ""), pgbench("90.5", aborted));
     let expected = ["tps higher".to_owned(), format!("{CELL} master 100.5 101.5 fix failed")];
     assert_eq!(outline(read(&format!("== master\n{a}# fix, run 1\n{b}"))), expected);
     let files =
