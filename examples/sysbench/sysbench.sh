@@ -1,2 +1,2 @@
-sysbench oltp_read_only --table-size="$rows" --rand-seed=1 --db-driver=pgsql --pgsql-host="$PGHOST" \
+sysbench oltp_read_only --table-size="$rows" --db-driver=pgsql --pgsql-host="$PGHOST" \
     --pgsql-port="$PGPORT" --pgsql-user="$PGUSER" --pgsql-db="$PGDATABASE" "$@"
