@@ -41,3 +41,8 @@ pub fn during(monitor: &Monitor, work: impl FnOnce()) -> Sampled {
     let waits = counts.into_iter().map(|(event, count)| (event, count / total)).collect();
     Sampled { waits, saw_parallel_worker }
 }
+
+/// Whether one such wait lasts about as long as work on a page or two, and never as long as a transaction.
+pub fn is_brief(event: &str) -> bool {
+    ["CPU", "LWLock:", "IO:", "Lock:extend"].iter().any(|start| event.starts_with(start))
+}

@@ -5,6 +5,7 @@ use super::steps::Steps;
 use crate::os::capacity::{self, MB};
 use crate::os::cpus;
 use crate::os::launcher::Launcher;
+use patchbench_driver::Script;
 use patchbench_model::metrics::{LATENCY_MEAN, LATENCY_P50, LATENCY_P99, LATENCY_P99_9};
 use patchbench_model::{Evidence, Finding, FindingKind, Measure, Mode, Pinning, RunResult};
 
@@ -17,8 +18,12 @@ const MOST_WAITING_FOR_FLUSHES: f64 = 0.05;
 const LONG_LATENCY_SECONDS: f64 = 0.025;
 /// Beyond this, two such turns also take longer than an isolated trial, and cancel no more noise.
 const LONGEST_LATENCY_SECONDS: f64 = 0.08;
-/// A batch ends with fewer clients at work, which matters only to those that wait or leave CPUs idle.
-const LEAST_ON_CPU_FOR_BATCHES: f64 = 0.8;
+/// A batch is like steady work only if its clients advance together and keep their CPUs busy.
+/// Those that wait for one another's whole transactions end one by one.
+const MOST_LONG_WAITS_IN_BATCHES: f64 = 0.05;
+const LEAST_RUNNABLE_A_CPU_IN_BATCHES: f64 = 0.8;
+/// With less work, a transaction is long only because it queues behind a crowd.
+const LEAST_CPU_SECONDS_IN_BATCHES: f64 = 0.002;
 const BATCHES: &str = "each turn was one transaction of every client";
 
 /// How hard a cell leans on the disk and the cores.
@@ -30,7 +35,9 @@ pub struct Pressure {
     pub waiting_for_flushes: f64,
     /// The share of the active backends' time in which they waited for nothing but a CPU.
     pub on_cpu: f64,
-    pub busy_cores: f64,
+    /// The share in which they waited for what may take as long as a transaction, such as a row.
+    pub in_long_waits: f64,
+    pub cpu_seconds_a_transaction: f64,
     /// A client keeps more than one core busy, or may.
     pub is_parallel: bool,
     pub transactions_per_second: f64,
@@ -137,14 +144,18 @@ fn spread(job: &Job, cpus: Vec<usize>, pressures: &[Pressure]) -> Spread {
         options.latency_limit.is_some() || latencies.into_iter().any(|it| job.is_primary(it));
     let batches = job.threads == cpus.len()
         && !is_about_latency
+        && !job.any_script(Script::sleeps)
         && suits_batches(clients, cpus.len(), pressures);
     Spread { cpus, batches }
 }
 
 fn suits_batches(clients: usize, cpus: usize, pressures: &[Pressure]) -> bool {
-    let fills_cpus =
-        |it: &Pressure| it.on_cpu.min(it.busy_cores / cpus as f64) >= LEAST_ON_CPU_FOR_BATCHES;
-    pressures.iter().all(fills_cpus)
+    let is_steady = |it: &Pressure| {
+        it.in_long_waits <= MOST_LONG_WAITS_IN_BATCHES
+            && it.on_cpu * clients as f64 / cpus as f64 >= LEAST_RUNNABLE_A_CPU_IN_BATCHES
+            && it.cpu_seconds_a_transaction >= LEAST_CPU_SECONDS_IN_BATCHES
+    };
+    pressures.iter().all(is_steady)
         && pressures.iter().any(|it| it.latency_seconds(clients) > LONG_LATENCY_SECONDS)
 }
 
@@ -193,18 +204,19 @@ mod tests {
     #[test]
     fn batches_are_for_long_transactions_that_keep_every_cpu_busy_on_every_variant() {
         let long = Pressure {
-            on_cpu: 0.95,
-            busy_cores: 1.9,
+            on_cpu: 0.35,
+            cpu_seconds_a_transaction: 0.025,
             transactions_per_second: 80.0,
             ..Pressure::default()
         };
-        let short = Pressure { transactions_per_second: 8000.0, ..long };
-        let waits_for_locks = Pressure { on_cpu: 0.4, ..long };
-        let sleeps_in_the_client = Pressure { busy_cores: 0.5, ..long };
-        assert!(suits_batches(8, 2, &[long, short]));
-        assert!(!suits_batches(8, 2, &[short, short]));
-        assert!(!suits_batches(8, 2, &[long, waits_for_locks]));
-        assert!(!suits_batches(8, 2, &[sleeps_in_the_client, long]));
+        let quicker =
+            Pressure { cpu_seconds_a_transaction: 0.004, transactions_per_second: 500.0, ..long };
+        let waits_for_rows = Pressure { in_long_waits: 0.6, ..long };
+        let tiny = Pressure { cpu_seconds_a_transaction: 0.0001, ..long };
+        assert!(suits_batches(8, 2, &[long, quicker]));
+        assert!(!suits_batches(8, 2, &[quicker, quicker]));
+        assert!(!suits_batches(8, 2, &[long, waits_for_rows]));
+        assert!(!suits_batches(1000, 2, &[tiny]));
         assert!(!suits_batches(8, 8, &[long]));
     }
 }

@@ -266,7 +266,12 @@ fn fill_in(probed: &mut Probed, job: &Job, transactions: u64, watched: Watched) 
             .map(|(_, share)| share)
             .sum(),
         on_cpu: waits.get("CPU").copied().unwrap_or(0.0),
-        busy_cores,
+        in_long_waits: waits
+            .iter()
+            .filter(|(event, _)| !waits::is_brief(event))
+            .map(|(_, share)| share)
+            .sum(),
+        cpu_seconds_a_transaction: each(cpu.unwrap_or_default().as_secs_f64()),
         is_parallel: busy_cores > 1.1 * job.work.clients as f64
             || saw_parallel_worker
             || plan_lines.any(|line| line.contains("Workers Planned")),

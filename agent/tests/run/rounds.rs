@@ -1,8 +1,9 @@
 //! Where clients run, and how little a round does beside its trials.
 
 use crate::support::Project;
-use crate::{measured, twins};
+use crate::{measured, samples, twins};
 use patchbench_model::Mode;
+use patchbench_model::metrics::{LATENCY_MEAN, TPS};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 
@@ -92,4 +93,16 @@ fn a_long_statement_gets_no_warm_up_and_one_probe() {
     assert_eq!((result.trials.len(), result.trials[0].mode), (2, Some(Mode::Paired)));
     assert_eq!(diary.take().len(), 2 + 2 + 2, "two on the base, then a probe and a trial of each");
     assert!(result.evidence.iter().all(|it| it.waits.keys().any(|wait| wait.contains("PgSleep"))));
+}
+
+#[test]
+fn long_transactions_that_keep_the_cpus_busy_stay_paired_in_batches() {
+    let project = twins("script = 'q.sql'\nclients = 4\nsettings = { jit = 'off' }");
+    project.write("q.sql", "SELECT count(*) FROM (SELECT generate_series(1, 1500000)) numbers;");
+    let result = measured(&project);
+    assert_eq!(result.trials[0].mode, Some(Mode::Paired));
+    assert!(footer(&project).contains("each turn was one transaction of every client"));
+    // Throughput times latency is the number of clients at work. It falls only at a batch's end.
+    let (tps, latency) = (samples(&result, TPS)[0], samples(&result, LATENCY_MEAN)[0]);
+    assert!((2.0..6.0).contains(&(tps * latency / 1e3)), "{tps} tps at {latency} ms");
 }
