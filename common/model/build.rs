@@ -1,4 +1,5 @@
 fn main() {
-    // The folder is embedded, and Cargo would not notice a change in it.
+    // The folders are embedded, and Cargo would not notice a change in them.
     println!("cargo::rerun-if-changed=workloads");
+    println!("cargo::rerun-if-changed=suite");
 }

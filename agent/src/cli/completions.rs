@@ -26,7 +26,7 @@ fn with_choices(flag: Arg) -> Arg {
         "mode" => words(Mode::ALL),
         "pinning" => words(Pinning::ALL),
         "style" => words(Style::ALL),
-        "workload" => words(&builtin::names()),
+        "workload" => words(&builtin::usable_names()),
         _ => return flag,
     };
     flag.value_parser(choices)

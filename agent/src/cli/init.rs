@@ -7,7 +7,7 @@ use super::{Exit, print, report};
 use crate::os::fault::bad_input;
 use crate::os::files;
 use anyhow::Result;
-use patchbench_model::{Files, Source, Workload, builtin};
+use patchbench_model::{Files, Source, Spec, Workload, builtin, suite};
 use std::path::PathBuf;
 
 const HEAD: &str = include_str!("templates/head.toml");
@@ -39,12 +39,14 @@ pub fn main(args: &Args) -> Result<Exit> {
         (None, Some(name)) => {
             let unknown = || {
                 bad_input(format!(
-                    "there is no built-in workload `{name}`; there are {}",
+                    "there is no built-in workload `{name}`; there are {}, and the standing ones that `agent workloads` lists",
                     builtin::names().join(", ")
                 ))
             };
-            let (definition, workload) =
-                builtin::definition(&name).zip(builtin::get(&name)).ok_or_else(unknown)?;
+            let workload = builtin::get(&name).ok_or_else(unknown)?;
+            let alone = Spec { workloads: vec![workload.spec], ..Spec::default() };
+            let written = patchbench_intake::spec::to_toml(&alone);
+            let definition = builtin::definition(&name).unwrap_or(&written);
             ([HEAD, definition, MEASURE].join("\n"), workload.files)
         }
         (None, None) => ([HEAD, WORKLOADS, MEASURE].join("\n"), Files::new()),
@@ -109,7 +111,15 @@ pub fn list_workloads() -> Result<Exit> {
             workload.spec.description.as_deref().unwrap_or_default()
         )
     };
-    print(&builtin::all().iter().map(describe).collect::<Vec<_>>().join("\n"))
+    let mut parts = Vec::from_iter(builtin::all().iter().map(describe));
+    for area in suite::areas() {
+        let lines = area.workloads.iter().map(|workload| {
+            let description = workload.spec.description.as_deref().unwrap_or_default();
+            format!("  {:<24} {description}\n", workload.name)
+        });
+        parts.push(format!("The standing suite: {}\n{}", area.name, String::from_iter(lines)));
+    }
+    print(&parts.join("\n"))
 }
 
 /// As `--axis` takes them.

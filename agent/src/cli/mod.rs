@@ -25,6 +25,7 @@ use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
+  agent review --base 18 --patch v3.patch                find its best and worst case
   agent run --base 18 --patch v3.patch --workload copy   compare, with no spec
   agent run --base 18 --patch thread.mbox --workload tpcb   every version in a mailbox
   agent init && agent run                                the same from bench.toml
@@ -46,6 +47,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find what a patch makes faster and slower, with no workload of your own
+    #[command(after_help = run::REVIEW_EXAMPLES)]
+    Review(Box<run::Args>),
     /// Build, measure and print the tables
     Run(Box<run::Args>),
     /// Validate a spec and apply its patches, without building
@@ -62,7 +66,7 @@ enum Command {
     Work(work::Args),
     /// Say what on this host would block or disturb a run, and the fix
     Doctor,
-    /// List the built-in workloads
+    /// List the built-in and standing workloads
     Workloads,
     /// Write a commented bench.toml, or copy out a built-in workload or a result's spec
     Init(init::Args),
@@ -80,6 +84,7 @@ enum Exit {
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Review(args) => run::main(&args.into_review()),
         Command::Run(args) => run::main(&args),
         Command::Check(request) => check::main(&request),
         Command::Report(args) => report::main(&args),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
 use patchbench_model::spec::{BaseSpec, InitSpec, VariantSpec, WorkloadSpec};
 use patchbench_model::value::List;
-use patchbench_model::{Layouts, Mode, Percent, Pinning, Plan, Span, Spec, Value, limits};
+use patchbench_model::{Layouts, Mode, Percent, Pinning, Plan, Span, Spec, Value, limits, suite};
 use std::path::{Path, PathBuf};
 
 pub const DEFAULT_SPEC: &str = "bench.toml";
@@ -16,6 +16,9 @@ pub const DEFAULT_SPEC: &str = "bench.toml";
 pub struct Request {
     /// The spec; by default ./bench.toml, unless --base is given
     spec: Option<PathBuf>,
+    /// Adds `auto` to the workloads.
+    #[arg(skip)]
+    pub is_review: bool,
 
     /// A release number, master, a tarball, a source tree, an install or REPO#REF
     #[arg(long, value_name = "SOURCE", help_heading = "What to compare")]
@@ -35,7 +38,7 @@ pub struct Request {
     /// Measure a series cumulatively, patch by patch
     #[arg(long, help_heading = "What to compare")]
     each_patch: bool,
-    /// One of the spec's workloads, a built-in, or a pgbench script; repeatable
+    /// One of the spec's workloads, a built-in, suite, auto, or a pgbench script; repeatable
     #[arg(long, value_name = "NAME", help_heading = "What to compare")]
     workload: Vec<String>,
     /// An axis's values, as in rows=10,1000; repeatable
@@ -57,9 +60,12 @@ pub struct Request {
     /// Stop a cell at this half-width, or once its verdict is clear [default: 1%]
     #[arg(long, value_name = "PERCENT", help_heading = "How to measure")]
     precision: Option<Percent>,
-    /// Stop after this much measuring [default: 10m]
+    /// Stop after this much measuring [default: 10m, or 5m in a review]
     #[arg(long, value_name = "T", help_heading = "How to measure")]
     budget: Option<Span>,
+    /// Screen all cells, then confirm the best and the worst
+    #[arg(long, help_heading = "How to measure")]
+    hunt: bool,
     /// The length of one trial; the default suits the mode
     #[arg(long, value_name = "T", help_heading = "How to measure")]
     duration: Option<Span>,
@@ -150,7 +156,7 @@ impl Request {
                 "there is no bench.toml here to name the base; add --base, as in --base 18",
             )),
             None => Err(bad_input(
-                "there is no bench.toml here; write one with `agent init`, or try: agent run --base 18 --patch FILE --workload copy",
+                "there is no bench.toml here; write one with `agent init`, or try: agent review --base 18 --patch FILE",
             )),
         }
     }
@@ -198,6 +204,11 @@ impl Request {
                 spec.workloads.push(workload);
             }
         }
+        if self.is_review {
+            let auto = WorkloadSpec { builtin: Some(suite::AUTO.into()), ..Default::default() };
+            spec.workloads.push(auto);
+            workloads.extend((!workloads.is_empty()).then(|| suite::AUTO.into()));
+        }
         let own = spec.workloads.iter_mut().map(|workload| &mut workload.variables);
         own.chain([&mut spec.base.variables]).for_each(|it| it.extend(self.define.clone()));
         spec.title = self.title.clone().or(spec.title.take());
@@ -224,6 +235,7 @@ impl Request {
         measure.layouts = self.layouts.or(measure.layouts);
         measure.pinning = self.pinning.or(measure.pinning);
         measure.seed = self.seed.or(measure.seed);
+        measure.hunt |= self.hunt;
         measure.control |= self.control;
         measure.each_patch |= self.each_patch;
         for (cpus, flag) in [

@@ -36,6 +36,18 @@ pub struct Args {
     presentation: Presentation,
 }
 
+pub const REVIEW_EXAMPLES: &str = "Examples:
+  agent review --base 18 --patch v3.patch
+  agent review --base 18 --patch thread.mbox --workload authors.sql
+  agent review --base ~/postgres --branch my-work --budget 15m";
+
+impl Args {
+    pub fn into_review(mut self) -> Self {
+        self.request.is_review = true;
+        self
+    }
+}
+
 pub fn main(args: &Args) -> Result<Exit> {
     let api = args
         .server

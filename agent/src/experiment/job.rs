@@ -1,6 +1,6 @@
 //! One cell, ready to run: its scripts parsed and its settings complete.
 
-use super::data::key::data_key;
+use super::data::{access, key::data_key};
 use crate::os::cancel::Cancel;
 use crate::os::fault::bad_input;
 use crate::os::host;
@@ -11,7 +11,7 @@ use patchbench_model::spec::Role;
 use patchbench_model::value::Axes;
 use patchbench_model::workload::{CellWork, Timed};
 use patchbench_model::{Measure, Mode, Plan, Protocol, Workload};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// It describes the cell as the base runs it. [`Job::of`] gives any variant's.
@@ -28,6 +28,8 @@ pub struct Job<'a> {
     pub holders: Vec<Load>,
     /// Cells with the same key start from the same data, on every variant.
     pub data_key: String,
+    /// No cell with that key seems to write.
+    pub data_is_only_read: bool,
     /// Its data is what the base's setup would load.
     pub loads_as_base: bool,
     /// It is alike for all cells of a workload, since it sizes shared memory and each snapshot.
@@ -84,6 +86,9 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
         let max_connections = connections.max().unwrap_or(0) + 20;
         jobs[first..].iter_mut().for_each(|job| job.max_connections = max_connections);
     }
+    let writers = jobs.iter().filter(|job| !access::seems_to_only_read(job));
+    let written = BTreeSet::from_iter(writers.map(|job| job.data_key.clone()));
+    jobs.iter_mut().for_each(|job| job.data_is_only_read = !written.contains(&job.data_key));
     Ok(jobs)
 }
 
@@ -128,6 +133,7 @@ impl<'a> Maker<'a, '_> {
             workload: self.scripts.workload,
             workload_index: self.workload_index,
             data_key: data_key(version, &work, &options)?,
+            data_is_only_read: false,
             loads_as_base: true,
             max_connections: 0,
             own: BTreeMap::new(),

@@ -15,6 +15,7 @@ mod rounds;
 mod setups;
 mod sources;
 mod state;
+mod suite;
 #[path = "../support/mod.rs"]
 mod support;
 

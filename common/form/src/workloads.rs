@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use patchbench_intake::spec::axis_values;
 use patchbench_model::spec::WorkloadSpec;
 use patchbench_model::value::List;
-use patchbench_model::{Blob, Value, builtin};
+use patchbench_model::{Blob, Value, builtin, suite};
 
 type AxisLists = IndexMap<String, List<Value>>;
 
@@ -39,7 +39,9 @@ impl WorkloadRow {
 }
 
 fn inherited(own: &WorkloadSpec) -> WorkloadSpec {
-    own.builtin.as_deref().and_then(builtin::get).map(|it| it.spec).unwrap_or_default()
+    let used = own.builtin.as_deref().unwrap_or_default();
+    let description = suite::description(used).map(str::to_owned);
+    builtin::get(used).map_or(WorkloadSpec { description, ..Default::default() }, |it| it.spec)
 }
 
 fn list(values: &[Value]) -> String {
@@ -58,7 +60,7 @@ pub fn fill(draft: &mut Draft, mut chosen: Vec<WorkloadSpec>) {
         chosen.remove(index);
     }
     let ticked = chosen.len();
-    for name in builtin::names() {
+    for name in builtin::names().into_iter().chain([suite::AUTO, suite::ALL]) {
         if !chosen.iter().any(|workload| workload.builtin.as_deref() == Some(name)) {
             chosen.push(WorkloadSpec { builtin: Some(name.into()), ..WorkloadSpec::default() });
         }

@@ -2,6 +2,7 @@
 
 use crate::blob::{Blob, Files};
 use crate::spec::Spec;
+use crate::suite;
 use crate::workload::Workload;
 use include_dir::{Dir, DirEntry, include_dir};
 
@@ -21,7 +22,17 @@ pub fn definition(name: &str) -> Option<&'static str> {
     FOLDERS.get_file(format!("{name}/{DEFINITION}"))?.contents_utf8()
 }
 
+/// All that `use` takes: the built-ins, the suite's two groups, and each standing workload.
+pub fn usable_names() -> Vec<&'static str> {
+    let standing = suite::workloads().map(|workload| workload.name.as_str());
+    names().into_iter().chain([suite::AUTO, suite::ALL]).chain(standing).collect()
+}
+
+/// A built-in or a standing workload.
 pub fn get(name: &str) -> Option<Workload> {
+    if definition(name).is_none() {
+        return suite::get(name).cloned();
+    }
     let mut spec: Spec = toml::from_str(definition(name)?).expect("built-in workloads are valid");
     let mut files = Files::new();
     collect(FOLDERS.get_dir(name)?, name, &mut files);

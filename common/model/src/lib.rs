@@ -18,6 +18,7 @@ pub mod reach;
 pub mod result;
 pub mod sample;
 pub mod spec;
+pub mod suite;
 pub mod time_series;
 pub mod value;
 pub mod words;

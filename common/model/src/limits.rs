@@ -30,7 +30,7 @@ pub const LIST_ITEMS: usize = 256;
 /// The size of the kernel's default CPU set.
 pub const CPUS: usize = 1024;
 pub const AXES: usize = 16;
-pub const WORKLOADS: usize = 100;
+pub const WORKLOADS: usize = 500;
 /// The base included.
 pub const VARIANTS: usize = 64;
 /// Of one variant, the base's included.

@@ -107,6 +107,9 @@ pub struct Measure {
     /// Comparisons with this variant must settle too, not only those with the base.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reference: Option<String>,
+    /// Screens all cells, then confirms the best and the worst.
+    #[serde(default, skip_serializing_if = "crate::spec::is_unset")]
+    pub hunt: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +126,8 @@ pub enum Stop {
 impl Stop {
     pub const DEFAULT_PRECISION: Percent = Percent(1.0);
     pub const DEFAULT_BUDGET: Span = Span(Duration::from_secs(600));
+    /// The default beside `use = "auto"`.
+    pub const REVIEW_BUDGET: Span = Span(Duration::from_secs(300));
 }
 
 impl Default for Measure {
@@ -142,6 +147,7 @@ impl Default for Measure {
             server_cpus: Vec::new(),
             timeout: Span(Duration::from_secs(60)),
             reference: None,
+            hunt: false,
         }
     }
 }

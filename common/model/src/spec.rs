@@ -162,6 +162,9 @@ pub struct WorkloadSpec {
     /// The metrics that get the tables and decide when to stop.
     #[serde(skip_serializing_if = "is_unset")]
     pub primary: List<String>,
+    /// In a hunt, it is measured only if it runs the changed lines.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub candidate: bool,
 }
 
 /// A node beside the primary, of the same build.
@@ -305,6 +308,9 @@ pub struct MeasureSpec {
     pub control: bool,
     /// Turns each variant's series into one variant per patch, cumulatively.
     pub each_patch: bool,
+    /// Screens all cells, then confirms the best and the worst.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub hunt: bool,
     #[serde(skip_serializing_if = "is_unset")]
     pub pinning: Option<Pinning>,
     pub client_cpus: List<usize>,

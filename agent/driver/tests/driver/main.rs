@@ -6,6 +6,7 @@ mod paired;
 mod parsing;
 mod reconnecting;
 mod sessions;
+mod suite;
 
 use patchbench_driver::{Load, Script, Target};
 use patchbench_model::Protocol;

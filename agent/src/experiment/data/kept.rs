@@ -18,7 +18,7 @@ const TIME: &str = "time.json";
 pub fn first_load_time(builder: Builder, job: &Job, now: i64) -> Result<i64> {
     let write =
         |folder: &Path| files::write(folder, TIME, now.to_string().as_bytes(), None).map(drop);
-    read(&obtain(builder, &inputs(job), write)?, TIME)
+    read(&obtain(builder, &job.data_key, write)?, TIME)
 }
 
 /// The data as `loaded_by` loads it, now or in an earlier run.
@@ -44,18 +44,6 @@ pub fn load<'a>(
     Ok((Dataset::kept(builder.workspace, entry, facts.database.clone())?, facts))
 }
 
-/// All that the spec gives to a load.
-fn inputs(job: &Job) -> String {
-    let workload = job.workload;
-    let extension = workload.spec.extension.as_ref().map(|folder| format!("{folder}/"));
-    let used = workload.files.iter().filter(|(name, _)| {
-        // The key names every file of any variant's load, in quotes.
-        job.data_key.contains(&format!("{name:?}"))
-            || extension.as_ref().is_some_and(|folder| name.starts_with(folder))
-    });
-    format!("{} {:?}", job.data_key, Vec::from_iter(used.map(|(_, content)| content.sha256())))
-}
-
 /// All that the loaded files depend on.
 fn describe(loader: &Loader, variant: usize) -> Result<String> {
     let environment = loader.environment;
@@ -69,7 +57,7 @@ fn describe(loader: &Loader, variant: usize) -> Result<String> {
     let program = engine.is_prebuilt();
     let program = program.then(|| files::read(&engine.bin.join(SERVER))).transpose()?;
     Ok(serde_json::to_string(&(
-        inputs(loader.job),
+        &loader.job.data_key,
         (loader.chance.seed.0, loader.chance.time, loader.only_reads()),
         (unnamed, &engine.info, program.as_deref().map(sha256)),
     ))?)

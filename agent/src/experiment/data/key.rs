@@ -1,4 +1,4 @@
-//! Tells which cells start from the same data.
+//! Tells which cells, of any workloads, start from the same data.
 
 use anyhow::Result;
 use patchbench_model::Workload;
@@ -67,8 +67,29 @@ pub fn data_key(workload: &Workload, work: &CellWork, options: &CellOptions) -> 
             || lowercase.iter().any(|text| text.contains(name.as_str()))
     });
     let files = (&work.setup, &work.reset, &work.data_files, recovered(work));
+    let files = (files, contents(workload, work, options));
     let tables = (work.scale, &options.init_flags, &options.database, &options.nodes);
-    Ok(format!("{:?}", (&workload.name, tables, files, Vec::from_iter(settings), variables)))
+    let manner = (options.keep_data, options.share_data, work.timed == Timed::AutovacuumPass);
+    // A follower's files record its workload's number of connections.
+    let owner = (!options.nodes.is_empty()).then_some(&workload.name);
+    Ok(format!("{:?}", (owner, manner, tables, files, Vec::from_iter(settings), variables)))
+}
+
+/// The checksum of each file that loading may read, the extension's among them.
+fn contents(workload: &Workload, work: &CellWork, options: &CellOptions) -> Vec<String> {
+    let extension = workload.spec.extension.as_ref().map(|folder| format!("{folder}/"));
+    let sources = workload.files.keys();
+    let sources = sources.filter(|name| extension.as_ref().is_some_and(|it| name.starts_with(it)));
+    let names = script_names(work, options).chain(&work.data_files).chain(sources);
+    names.filter_map(|name| Some(workload.files.get(name)?.sha256())).collect()
+}
+
+fn script_names<'a>(
+    work: &'a CellWork,
+    options: &'a CellOptions,
+) -> impl Iterator<Item = &'a String> {
+    let names = work.setup.iter().chain(&work.reset).chain(recovered(work));
+    names.chain(options.nodes.iter().flat_map(|node| &node.setup))
 }
 
 /// The text of each script that loading may run.
@@ -78,9 +99,7 @@ pub fn loading_scripts<'a>(
     options: &CellOptions,
 ) -> Vec<Cow<'a, str>> {
     let text = |name| workload.files.get(name).map(|file| file.text());
-    let names = work.setup.iter().chain(&work.reset).chain(recovered(work));
-    let names = names.chain(options.nodes.iter().flat_map(|node| &node.setup));
-    let mut texts: Vec<_> = names.filter_map(text).collect();
+    let mut texts: Vec<_> = script_names(work, options).filter_map(text).collect();
     if texts.iter().any(|text| text.contains("\\i")) {
         texts.extend(work.data_files.iter().filter_map(text));
     }

@@ -2,7 +2,7 @@
 
 use super::digest::Digest;
 use super::repeatable::{self, Chance};
-use super::{access, key, setup};
+use super::{key, setup};
 use crate::cluster::dataset::{self, Dataset};
 use crate::cluster::{Config, Node};
 use crate::experiment::environment::Environment;
@@ -59,7 +59,7 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(environment: &'a Environment<'a>, job: &'a Job<'a>, chance: Chance) -> Self {
-        let only_reads = access::seems_to_only_read(job);
+        let only_reads = job.data_is_only_read;
         Self { environment, job, chance, only_reads, is_large_and_read_only: Arc::default() }
     }
 

@@ -121,7 +121,7 @@ pub fn estimated_megabytes(job: &Job) -> u64 {
     const EMPTY_CLUSTER: u64 = 40;
     let scale = job.work.scale.unwrap_or(0) as u64;
     let (tables, wal) = (16 * scale, (14 * scale).min(1024));
-    if access::seems_to_only_read(job) && !job.options.keep_data {
+    if job.data_is_only_read && !job.options.keep_data {
         tables + 2 * (EMPTY_CLUSTER + wal.min(128))
     } else {
         // The data stands twice on each node, live and saved.

@@ -24,7 +24,7 @@ pub fn add_those_that_scripts_read(
     validate::check_cell_count([&*workload].into_iter()).map_err(|error| error.at_key("axes"))
 }
 
-pub fn check_all_were_taken(workloads: &[Workload], selection: &Selection) -> Result<(), Error> {
+pub fn check_all_were_taken(workloads: &[&Workload], selection: &Selection) -> Result<(), Error> {
     let axes: BTreeSet<_> = workloads.iter().flat_map(|it| it.spec.axes.keys().cloned()).collect();
     let Some((axis, _)) = selection.axes.iter().find(|(axis, _)| !axes.contains(axis)) else {
         return Ok(());
@@ -35,7 +35,8 @@ pub fn check_all_were_taken(workloads: &[Workload], selection: &Selection) -> Re
             "{name} sets :{axis} itself, so an axis would change nothing; remove that line"
         )));
     }
-    let known: BTreeSet<_> = workloads.iter().flat_map(variables::undefined).chain(axes).collect();
+    let known: BTreeSet<_> =
+        workloads.iter().flat_map(|it| variables::undefined(it)).chain(axes).collect();
     Err(Error::new(suggest::unknown("axis", axis, known.iter().map(String::as_str))))
 }
 

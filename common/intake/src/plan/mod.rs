@@ -6,6 +6,7 @@ mod file_patterns;
 mod files;
 mod includes;
 mod source;
+mod suite;
 mod thread;
 mod unplan;
 mod variables;
@@ -19,7 +20,9 @@ pub use versions::old_versions;
 
 use crate::{Error, Reader, text, validate};
 use patchbench_model::spec::MeasureSpec;
-use patchbench_model::{Measure, Plan, Spec, Stop, Value, Variant, Workload};
+use patchbench_model::{Measure, Plan, Span, Spec, Stop, Value, Variant, Workload};
+
+const MOST_NAMED_IN_TITLE: usize = 5;
 
 /// The part of a spec that the command line asks for.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +46,7 @@ pub fn plan_with_notes(
     selection: &Selection,
 ) -> Result<(Plan, Vec<String>), Error> {
     let source = source::source(spec)?;
-    let measure = measure(&spec.measure)?;
+    let measure = measure(&spec.measure, workloads::is_review(spec, selection))?;
     validate::queue(&spec.queue)?;
     let thread = spec.thread.as_ref().map(|link| thread(&link.to_string())).transpose()?;
     let base_name = source::base_name(spec, &source);
@@ -78,12 +81,17 @@ fn default_title(variants: &[Variant], workloads: &[Workload]) -> String {
     let last_patched = variants.iter().rev().find_map(|variant| variant.patches.get(shared));
     last_patched.and_then(|patch| patch.subject.clone()).unwrap_or_else(|| {
         let variants: Vec<_> = variants[1..].iter().map(|variant| &*variant.name).collect();
-        let workloads: Vec<_> = workloads.iter().map(|workload| &*workload.name).collect();
+        let mut workloads: Vec<_> = workloads.iter().map(|workload| &*workload.name).collect();
+        let is_standing = |name: &&str| patchbench_model::suite::get(name).is_some();
+        if workloads.iter().copied().filter(is_standing).count() > MOST_NAMED_IN_TITLE {
+            workloads.retain(|name| !is_standing(name));
+            workloads.push("the standing suite");
+        }
         text::one_line(&format!("{} on {}", variants.join(", "), workloads.join(", ")))
     })
 }
 
-fn measure(spec: &MeasureSpec) -> Result<Measure, Error> {
+fn measure(spec: &MeasureSpec, is_review: bool) -> Result<Measure, Error> {
     let default = Measure::default();
     let stop = match (spec.rounds, spec.precision, spec.budget) {
         (Some(rounds), None, None) => Stop::Rounds(rounds),
@@ -93,11 +101,12 @@ fn measure(spec: &MeasureSpec) -> Result<Measure, Error> {
         }
         (None, precision, budget) => Stop::Precision {
             precision: precision.unwrap_or(Stop::DEFAULT_PRECISION),
-            budget: budget.unwrap_or(Stop::DEFAULT_BUDGET),
+            budget: budget.unwrap_or(default_budget(is_review)),
         },
     };
     Ok(Measure {
         reference: None,
+        hunt: spec.hunt || is_review,
         mode: spec.mode.unwrap_or(default.mode),
         stop,
         duration: spec.duration,
@@ -109,6 +118,10 @@ fn measure(spec: &MeasureSpec) -> Result<Measure, Error> {
         server_cpus: spec.server_cpus.to_vec(),
         timeout: spec.timeout.unwrap_or(default.timeout),
     })
+}
+
+fn default_budget(is_review: bool) -> Span {
+    if is_review { Stop::REVIEW_BUDGET } else { Stop::DEFAULT_BUDGET }
 }
 
 /// Settings are named in any case, and one spelling lets a later value replace an earlier.

@@ -1,7 +1,7 @@
 //! From a plan back to a spec and its files.
 
 use super::variants::{CONTROL, STEP};
-use super::{Selection, source, workloads};
+use super::{Selection, default_budget, source, suite, workloads};
 use crate::file_names;
 use crate::spec::set_keys;
 use patchbench_model::spec::{BaseSpec, MeasureSpec, VariantSpec, WorkloadSpec};
@@ -17,7 +17,6 @@ pub fn unplan(plan: &Plan) -> (Spec, Files) {
     let mut spec = Spec {
         title: Some(plan.title.clone()),
         thread: plan.thread.clone().map(Value::Text),
-        measure: measure(&plan.measure),
         evidence: plan.evidence.clone(),
         ..Spec::default()
     };
@@ -29,6 +28,8 @@ pub fn unplan(plan: &Plan) -> (Spec, Files) {
         spec.workloads.push(written);
         files.extend(own);
     }
+    suite::collapse(&mut spec.workloads, plan.measure.hunt);
+    spec.measure = measure(&plan.measure, spec.workloads.iter().any(suite::is_auto));
     let Some((base, mut others)) = plan.variants.split_first() else { return (spec, files) };
     spec.base = base_spec(plan, base, &mut files);
     if let Some((last, rest)) = others.split_last()
@@ -147,7 +148,7 @@ fn as_builtin(workload: &Workload, variants: &[Variant]) -> Option<(WorkloadSpec
     (again.first() == Some(workload)).then_some((written, files))
 }
 
-fn measure(measure: &Measure) -> MeasureSpec {
+fn measure(measure: &Measure, is_review: bool) -> MeasureSpec {
     fn unless<T: PartialEq>(value: T, default: T) -> Option<T> {
         (value != default).then_some(value)
     }
@@ -155,6 +156,7 @@ fn measure(measure: &Measure) -> MeasureSpec {
     let mut spec = MeasureSpec {
         mode: unless(measure.mode, default.mode),
         duration: measure.duration,
+        hunt: measure.hunt && !is_review,
         layouts: unless(measure.layouts, default.layouts),
         margin: unless(measure.margin, default.margin),
         seed: unless(measure.seed, default.seed),
@@ -168,7 +170,7 @@ fn measure(measure: &Measure) -> MeasureSpec {
         Stop::Rounds(rounds) => spec.rounds = Some(rounds),
         Stop::Precision { precision, budget } => {
             spec.precision = unless(precision, Stop::DEFAULT_PRECISION);
-            spec.budget = unless(budget, Stop::DEFAULT_BUDGET);
+            spec.budget = unless(budget, default_budget(is_review));
         }
     }
     spec

@@ -1,7 +1,7 @@
 //! The spec's workloads, with built-ins merged in and the command line's choices applied.
 
 use super::files::Collector;
-use super::{Selection, axes, command_files, file_patterns, lowercased, variables};
+use super::{Selection, axes, command_files, file_patterns, lowercased, suite, variables};
 use crate::spec::set_keys;
 use crate::{Error, Reader, suggest, validate};
 use patchbench_model::spec::WorkloadSpec;
@@ -29,24 +29,25 @@ pub fn workloads(
     selection: &Selection,
 ) -> Result<(Vec<Workload>, Vec<String>), Error> {
     let mut drafts = Vec::new();
-    for (key, mut written) in select(spec, &selection.workloads)? {
+    for (key, mut written, is_of_group) in expand(select(spec, &selection.workloads)?)? {
         written.name = Some(name_of(&written));
         file_patterns::expand(&mut written, reader).map_err(|error| under(&key, error))?;
         let mut workload = merge(&written).map_err(|error| under(&key, error))?;
         for (name, value) in &spec.base.variables {
             workload.spec.variables.entry(name.clone()).or_insert_with(|| value.clone());
         }
-        drafts.push((key, written, workload));
-    }
-    for (axis, values) in &selection.axes {
-        for (_, _, workload) in &mut drafts {
+        // The command line's axes are meant for the workloads that the user named.
+        for (axis, values) in selection.axes.iter().filter(|_| !is_of_group) {
             axes::set(&mut workload.spec, axis, values);
         }
+        drafts.push((key, written, workload, is_of_group));
     }
-    validate::check_cell_count(drafts.iter().map(|(_, _, workload)| workload))?;
+    validate::check_cell_count(drafts.iter().map(|(_, _, workload, _)| workload))?;
     let mut collector = Collector::new(reader);
     let mut workloads: Vec<Workload> = Vec::new();
-    for (key, mut written, mut workload) in drafts {
+    let (mut named, nothing) = (Vec::new(), Selection::default());
+    for (key, mut written, mut workload, is_of_group) in drafts {
+        let selection = if is_of_group { &nothing } else { selection };
         // Before the names of files are filled in, and again once the scripts have been read.
         variables::check_base_has_values(&workload, variants)?;
         validate::workload_spec(&workload, &workloads).map_err(|error| under(&key, error))?;
@@ -59,12 +60,40 @@ pub fn workloads(
             .and_then(|()| validate::workload_files(&workload, variants))
             .map_err(|error| under(&key, error))?;
         variables::check_base_has_values(&workload, variants)?;
+        named.extend((!is_of_group).then_some(workloads.len()));
         workloads.push(workload);
     }
-    axes::check_all_were_taken(&workloads, selection)?;
+    let named = Vec::from_iter(named.into_iter().map(|index| &workloads[index]));
+    axes::check_all_were_taken(&named, selection)?;
     let mut seen = BTreeSet::new();
     collector.notes.retain(|note| seen.insert(note.clone()));
     Ok((workloads, collector.notes))
+}
+
+/// Whether `use = "auto"` is among what is asked for.
+pub fn is_review(spec: &Spec, selection: &Selection) -> bool {
+    let selected = select(spec, &selection.workloads).unwrap_or_default();
+    selected.iter().any(|(_, written)| suite::is_auto(written))
+}
+
+/// Puts each group's workloads in its place, and tells which came from a group.
+fn expand(
+    selected: Vec<(Option<String>, WorkloadSpec)>,
+) -> Result<Vec<(Option<String>, WorkloadSpec, bool)>, Error> {
+    let own = selected.iter().filter(|(_, written)| !suite::is_group(written));
+    let mut taken = Vec::from_iter(own.map(|(_, written)| name_of(written)));
+    let mut expanded = Vec::new();
+    for (key, written) in selected {
+        if !suite::is_group(&written) {
+            expanded.push((key, written, false));
+            continue;
+        }
+        for entry in suite::expand(&written, &taken).map_err(|error| under(&key, error))? {
+            taken.push(name_of(&entry));
+            expanded.push((key.clone(), entry, true));
+        }
+    }
+    Ok(expanded)
 }
 
 /// A workload that only the command line names has no key in the spec.
@@ -92,22 +121,28 @@ fn select(spec: &Spec, names: &[String]) -> Result<Vec<(Option<String>, Workload
         if selected.iter().any(|(_, written)| is_selected_by(written, name)) {
             continue;
         }
-        if !builtin::names().contains(&name.as_str()) {
+        if !builtin::usable_names().contains(&name.as_str()) {
             let own: Vec<_> = spec.workloads.iter().map(name_of).collect();
             let own =
                 own.iter().map(String::as_str).filter(|name| !builtin::names().contains(name));
-            return Err(Error::new(suggest::unknown(
-                "workload",
-                name,
-                own.chain(builtin::names()),
-            )));
+            return Err(Error::new(unknown("workload", name, own)));
         }
         selected.push((None, WorkloadSpec { builtin: Some(name.clone()), ..Default::default() }));
     }
     Ok(selected)
 }
 
-fn name_of(written: &WorkloadSpec) -> String {
+/// The standing workloads are too many to list, so one is named only if it may be meant.
+fn unknown<'a>(what: &str, name: &str, own: impl Iterator<Item = &'a str>) -> String {
+    let standing = patchbench_model::suite::workloads().map(|workload| workload.name.as_str());
+    let groups = [patchbench_model::suite::AUTO, patchbench_model::suite::ALL];
+    let mut known = Vec::from_iter(own);
+    known
+        .extend(builtin::names().into_iter().chain(groups).chain(suggest::nearest(name, standing)));
+    suggest::unknown(what, name, known)
+}
+
+pub fn name_of(written: &WorkloadSpec) -> String {
     let files = written.script.iter().chain(written.scripts.iter());
     let files = files.chain(&written.statement).chain(&written.query);
     let file = files.chain(written.recovery.iter()).chain(written.backlog.iter()).next();
@@ -131,9 +166,9 @@ fn merge(written: &WorkloadSpec) -> Result<Workload, Error> {
     let (defaults, files) = match &written.builtin {
         None => (WorkloadSpec::default(), Files::new()),
         Some(used) => {
-            let known = builtin::names().contains(&used.as_str());
+            let known = builtin::usable_names().contains(&used.as_str());
             let builtin = known.then(|| builtin::get(used)).flatten().ok_or_else(|| {
-                Error::new(suggest::unknown("built-in", used, builtin::names())).at_key("use")
+                Error::new(unknown("built-in", used, std::iter::empty())).at_key("use")
             })?;
             (builtin.spec, builtin.files)
         }

@@ -37,11 +37,10 @@ pub fn validate(plan: &Plan) -> Result<(), Error> {
         ensure(own.follows.iter().all(is_earlier), &key, || "it follows no earlier variant")?;
     }
     check_workload_count(plan.workloads.len())?;
-    ensure(
-        !plan.workloads.is_empty(),
-        "workloads",
-        || "there is no workload; add [[workloads]] with use = \"select-only\", or give --workload NAME",
-    )?;
+    ensure(!plan.workloads.is_empty(), "workloads", || {
+        "there is no workload; add [[workloads]] with use = \"select-only\", or give --workload NAME, \
+         or let `agent review` find the workloads that run the patch"
+    })?;
     check_cell_count(plan.workloads.iter())?;
     for (index, workload) in plan.workloads.iter().enumerate() {
         workload_spec(workload, &plan.workloads[..index])

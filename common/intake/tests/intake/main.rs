@@ -14,6 +14,7 @@ mod scripts;
 mod series;
 mod shapes;
 mod spec;
+mod suite;
 mod support;
 mod threads;
 mod variables;

@@ -15,7 +15,7 @@ mod tests;
 
 use crate::farm::Delivery;
 use crate::words::shortened;
-use crate::{Event, Plan, RunResult, builtin};
+use crate::{Event, Plan, RunResult, builtin, suite};
 use serde::{Deserialize, Serialize};
 use shape::Shape;
 use std::collections::BTreeSet;
@@ -50,6 +50,7 @@ impl Features {
     /// of its files, because a built-in may rely on how its own release measures.
     pub fn of_plan(plan: &Plan) -> Self {
         let builtins = plan.workloads.iter().filter_map(|it| it.spec.builtin.as_deref());
+        let builtins = builtins.map(|name| suite::get(name).map_or(name, |_| suite::ALL));
         scan::paths(&json(plan), &PLAN_SHAPE, PLAN)
             .into_iter()
             .chain(builtins.map(builtin_path))
@@ -124,7 +125,7 @@ impl fmt::Display for Features {
 }
 
 fn known_paths() -> impl Iterator<Item = String> {
-    let builtins = builtin::names().into_iter().map(builtin_path);
+    let builtins = builtin::names().into_iter().chain([suite::ALL]).map(builtin_path);
     RESULT_SHAPE.paths(RESULT).into_iter().chain(EVENT_SHAPE.paths(EVENT)).chain(builtins)
 }
 
