@@ -26,6 +26,11 @@ pub fn is_safe<'a>(mut paths: impl Iterator<Item = &'a String>) -> bool {
     })
 }
 
+/// Whether a change to this file outdates only the objects that are made from it.
+pub fn is_compiled_alone(path: &str) -> bool {
+    [".c", ".y", ".l"].iter().any(|ending| path.ends_with(ending))
+}
+
 pub fn copy_built_tree(owner: Option<User>, from: &Path, to: &Path) -> Result<()> {
     files::copy_tree(from, to, owner, |_| true)?;
     relocate(to)

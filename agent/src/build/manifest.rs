@@ -8,6 +8,9 @@ use patchbench_intake::patch::SourceFile;
 use patchbench_model::blob::sha256;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+const FILE: &str = "manifest.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -30,6 +33,21 @@ impl Manifest {
         let changed = recipe.changes.files.iter();
         files.extend(changed.filter_map(|(path, file)| Some((path.clone(), hash(file.as_ref()?)))));
         Ok(Self { settings: recipe.settings_key(), contrib: recipe.contrib.clone(), files })
+    }
+
+    /// `entry` is a build's folder.
+    pub fn read(entry: &Path) -> Result<Self> {
+        Ok(serde_json::from_slice(&files::read(&entry.join(FILE))?)?)
+    }
+
+    pub fn write(&self, entry: &Path) -> Result<()> {
+        files::write(entry, FILE, &serde_json::to_vec(self)?, None).map(drop)
+    }
+
+    /// The paths of the files that only one of the two has, or that differ.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a String> {
+        let paths = self.files.keys().chain(other.files.keys());
+        paths.filter(|path| self.files.get(*path) != other.files.get(*path)).collect()
     }
 }
 

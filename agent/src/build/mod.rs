@@ -9,6 +9,7 @@ pub mod layout;
 mod link;
 pub mod make;
 mod manifest;
+pub mod nearest;
 pub mod reach;
 pub mod recipe;
 mod stale;
@@ -33,7 +34,6 @@ const PREFIX: &str = "usr/local/pgsql";
 const TREE: &str = "tree";
 const INSTALL: &str = "install";
 const COMMANDS: &str = "commands.json";
-const MANIFEST: &str = "manifest.json";
 
 /// A cache entry: the built tree with its objects, the install, and the commands that made them.
 pub struct Build(Entry);
@@ -67,16 +67,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Takes the build from the cache, derives it from a related one, or makes it from scratch.
+/// Takes the build from the cache, derives it from the nearest one, or makes it from scratch.
 pub fn obtain(builder: Builder, name: &str, recipe: &Recipe) -> Result<Build> {
     let Builder { cache, workspace: Workspace { launcher, scratch }, observer } = builder;
     let entry = cache.obtain(builder.locks(), scratch, Section::Builds, &recipe.key(), |work| {
-        let parent = recipe
-            .parent(cache)
-            .map(|parent| {
-                anyhow::Ok((obtain(builder, &format!("the base of {name}"), &parent)?, parent))
-            })
-            .transpose()?;
+        let manifest = Manifest::of(recipe)?;
+        let parent = match (nearest::build(builder, recipe, &manifest)?, recipe.parent()) {
+            (None, Some(base)) => Some(obtain(builder, &format!("the base of {name}"), &base)?),
+            (nearest, _) => nearest,
+        };
         let _host = builder.locks().host_for_building()?;
         for folder in [work, cache.root()] {
             capacity::require_disk(folder, 600 * MB, "a build")?;
@@ -84,11 +83,14 @@ pub fn obtain(builder: Builder, name: &str, recipe: &Recipe) -> Result<Build> {
         let tree = work.join(TREE);
         let started = std::time::Instant::now();
         let inherited = match &parent {
-            Some((build, parent)) => {
-                observer.step(&format!("building {name} from the base's build"));
+            Some(build) => {
+                observer.step(&format!("building {name} from the nearest cached build"));
                 build.copy_tree(launcher, &tree)?;
-                let (commands, changes) = (build.commands()?, recipe.changes_since(parent));
-                stale::remove(&tree, &commands, &changes, &|path| parent.has_file(path))?;
+                let (commands, old) = (build.commands()?, Manifest::read(&build.0.path)?);
+                let paths = manifest.differences(&old).into_iter();
+                let changes = paths.map(|path| (path.clone(), recipe.file(path))).collect();
+                let is_source = |path: &Path| old.files.contains_key(&*path.to_string_lossy());
+                stale::remove(&tree, &commands, &changes, &is_source)?;
                 derive::apply(launcher.user(), &tree, &changes)?;
                 commands
             }
@@ -103,7 +105,7 @@ pub fn obtain(builder: Builder, name: &str, recipe: &Recipe) -> Result<Build> {
         let commands = compile_and_install(launcher, recipe, work, inherited)
             .with_context(|| format!("variant {name}"))?;
         files::write(work, COMMANDS, &serde_json::to_vec(&commands)?, None)?;
-        files::write(work, MANIFEST, &serde_json::to_vec(&Manifest::of(recipe)?)?, None)?;
+        manifest.write(work)?;
         observer.log(&format!("built {name} in {:.0} s", started.elapsed().as_secs_f64()));
         Ok(())
     })?;

@@ -14,10 +14,7 @@ use patchbench_model::blob::sha256;
 use patchbench_model::{Plan, Variant};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::sync::LazyLock;
 
-static PRISTINE: LazyLock<Changes> = LazyLock::new(Changes::default);
 /// Raise it whenever the same recipe would now give other files, so that no older build is used.
 const BUILD_LOGIC: u32 = 3;
 
@@ -93,13 +90,13 @@ impl<'a> Recipe<'a> {
     }
 
     pub(super) fn has_contrib(&self, module: &str) -> bool {
-        self.has_file(format!("contrib/{module}/Makefile").as_ref())
+        self.file(&format!("contrib/{module}/Makefile")).is_some()
     }
 
-    /// Whether its source has this file.
-    pub(super) fn has_file(&self, path: &Path) -> bool {
-        let changed = self.changes.files.get(&*path.to_string_lossy());
-        changed.map_or_else(|| self.tree.root.join(path).is_file(), Option::is_some)
+    /// One file of its source.
+    pub(super) fn file(&self, path: &str) -> Option<SourceFile> {
+        let changed = self.changes.files.get(path);
+        changed.map_or_else(|| changes::read(&self.tree.root, path), Clone::clone)
     }
 
     pub fn key(&self) -> String {
@@ -129,32 +126,13 @@ impl<'a> Recipe<'a> {
         self.toolchain.lines().next().unwrap_or_default()
     }
 
-    /// The build to start from: a cached one if possible, else the base's, which is needed anyway.
-    pub fn parent(&self, cache: &Cache) -> Option<Self> {
-        let with = |changes| Self { changes, contrib: BTreeSet::new(), ..self.clone() };
-        let is_usable = |parent: &Self| {
-            parent.key() != self.key() && derive::is_safe(self.changes_since(parent).keys())
-        };
-        let cached = [with(self.base_changes), with(&PRISTINE)]
-            .into_iter()
-            .find(|parent| is_usable(parent) && parent.is_cached(cache));
-        cached.or_else(|| Some(with(self.base_changes)).filter(is_usable))
-    }
-
-    /// What turns `parent`'s source into this one's.
-    pub fn changes_since(&self, parent: &Self) -> BTreeMap<String, Option<SourceFile>> {
-        let content = |recipe: &Self, path: &str| {
-            recipe
-                .changes
-                .files
-                .get(path)
-                .map_or_else(|| changes::read(&self.tree.root, path), Clone::clone)
-        };
-        let paths = self.changes.files.keys().chain(parent.changes.files.keys());
-        paths
-            .map(|path| (path.clone(), content(self, path)))
-            .filter(|(path, file)| *file != content(parent, path))
-            .collect()
+    /// The base's source with these flags, if this can be derived from it. Where no cached build
+    /// will do, that one is made first, since other variants and later runs can start from it too.
+    pub fn parent(&self) -> Option<Self> {
+        let parent = Self { changes: self.base_changes, contrib: BTreeSet::new(), ..self.clone() };
+        let (own, base) = (&self.changes.files, &self.base_changes.files);
+        let paths = own.keys().chain(base.keys()).filter(|it| own.get(*it) != base.get(*it));
+        (parent.key() != self.key() && derive::is_safe(paths)).then_some(parent)
     }
 
     pub fn with_assertions(&self, assertions: bool) -> Self {

@@ -1,6 +1,7 @@
 //! Removes the products that a change outdates though make would not notice.
 
 use super::commands::Commands;
+use super::derive::is_compiled_alone;
 use super::reach::affects_programs;
 use crate::os::files;
 use anyhow::Result;
@@ -20,8 +21,7 @@ pub fn remove(
 ) -> Result<()> {
     let remove = |path: &Path| files::remove(&files::inside(tree, path)?);
     let paths = || changes.keys().filter(|path| affects_programs(path));
-    let may_change_headers =
-        paths().any(|it| ![".c", ".y", ".l"].iter().any(|end| it.ends_with(end)));
+    let may_change_headers = paths().any(|path| !is_compiled_alone(path));
     if may_change_headers {
         // Make knows the headers of a `*_srv.o` only from its frontend twin, which includes fewer.
         let untracked = commands.compiles.iter().filter(|(_, it)| it.dependencies.is_none());

@@ -3,6 +3,7 @@
 use super::request::{Planned, Request};
 use super::terminal::{self, printable};
 use super::{Exit, print};
+use crate::build::nearest;
 use crate::build::reach::Difference;
 use crate::run::Runner;
 use crate::run::prepare::{self, Origin, Prepared};
@@ -31,12 +32,13 @@ fn describe(runner: &Runner, plan: &Plan) -> Result<Vec<String>> {
             lines.push(format!("  {name}: PostgreSQL {}, prebuilt", origin.version()));
             continue;
         };
-        let (state, seconds) = match recipe.parent(&runner.cache) {
+        let (state, seconds) = match recipe.parent() {
             _ if recipe.is_cached(&runner.cache) => ("built", 0),
             _ if planned.contains(&recipe.key()) => ("shares a build", 0),
             Some(parent) if parent.is_cached(&runner.cache) || planned.contains(&parent.key()) => {
                 ("to derive from the base's build", 15)
             }
+            _ if nearest::exists(&runner.cache, recipe)? => ("to derive from a cached build", 15),
             _ => ("to build from scratch", 30 + 500 / crate::os::host::cores() as u64),
         };
         build_seconds += seconds;

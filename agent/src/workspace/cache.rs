@@ -91,9 +91,7 @@ impl Cache {
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Entry> {
         let path = self.folder(section.folder())?.join(key);
-        let in_use = self.lock_file(&format!("{key}.use"))?;
-        let in_use = locks.shared(in_use, "another agent to trim the cache")?;
-        in_use.set_modified(SystemTime::now())?;
+        let in_use = self.mark_in_use(locks, key)?;
         let fingerprint = self.fingerprint(&path)?;
         if !fingerprint.matches(&path) {
             let making = self.lock_file(&format!("{key}.make"))?;
@@ -107,6 +105,27 @@ impl Cache {
             }
         }
         Ok(Entry { path, _in_use: in_use })
+    }
+
+    /// The key and folder of each entry. Another agent may evict any of them at any time.
+    pub fn entries(&self, section: Section) -> Result<Vec<(String, PathBuf)>> {
+        let entries = fs::read_dir(self.folder(section.folder())?)?.flatten();
+        let entries = entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path()));
+        Ok(entries.filter(|(_, path)| path.extension().is_none()).collect())
+    }
+
+    /// Returns the entry if it is there and undamaged.
+    pub fn existing(&self, locks: Locks, section: Section, key: &str) -> Result<Option<Entry>> {
+        let path = self.folder(section.folder())?.join(key);
+        let in_use = self.mark_in_use(locks, key)?;
+        Ok(self.fingerprint(&path)?.matches(&path).then_some(Entry { path, _in_use: in_use }))
+    }
+
+    fn mark_in_use(&self, locks: Locks, key: &str) -> Result<File> {
+        let in_use = self.lock_file(&format!("{key}.use"))?;
+        let in_use = locks.shared(in_use, "another agent to trim the cache")?;
+        in_use.set_modified(SystemTime::now())?;
+        Ok(in_use)
     }
 
     /// `path` is a file or folder in one of the cache's folders.

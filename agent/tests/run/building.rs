@@ -1,9 +1,9 @@
 //! Patched builds of PostgreSQL 18.
 
-use crate::support::{Project, Ran, Running, Server, cache, eventually, example_patch};
+use crate::support::{Project, Ran, Running, Server, builds_made_for, eventually, example_patch};
 use crate::{comparison, replacing};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 
 const V3: &str = "v3-0001-merge-duplicate-resources.patch";
@@ -129,18 +129,11 @@ fn a_patch_that_crashes_in_one_cell_leaves_a_table_and_is_found_in_its_series() 
     assert_eq!((failed(0), failed(1)), (vec![false, true], vec![false, false]));
 }
 
-/// The install of the cached build whose tree has this text in this file, and its files' contents.
-fn install_with(marks: &[(&str, &str, bool)]) -> BTreeMap<PathBuf, Vec<u8>> {
-    let has = |build: &Path, file, text| {
-        std::fs::read_to_string(build.join("tree").join(file))
-            .is_ok_and(|content| content.contains(text))
-    };
-    let mut builds =
-        std::fs::read_dir(cache().join("builds-1")).unwrap().map(|entry| entry.unwrap().path());
-    let install = builds
-        .find(|build| marks.iter().all(|(file, text, wanted)| has(build, file, text) == *wanted))
-        .unwrap()
-        .join("install");
+/// The files that are installed by the build that was marked for this project.
+fn installed(project: &Project, from_scratch: bool) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut builds = builds_made_for(&project.path("")).into_iter();
+    let build = builds.find(|build| build.join("tree/config/note").exists() == from_scratch);
+    let install = build.unwrap().join("install");
     let files = walkdir::WalkDir::new(&install)
         .into_iter()
         .map(Result::unwrap)
@@ -158,37 +151,38 @@ fn install_with(marks: &[(&str, &str, bool)]) -> BTreeMap<PathBuf, Vec<u8>> {
 #[test]
 fn a_derived_build_equals_one_from_scratch() {
     let project = Project::new();
-    let header = replacing(
-        "src/include/storage/proc.h",
-        "#define PGPROC_MAX_CACHED_SUBXIDS 64\t/* XXX guessed-at value */",
-        "#define PGPROC_MAX_CACHED_SUBXIDS 48",
-    );
+    let mark = project.path("").display().to_string();
+    // The server's copies of src/common use this header, and make does not know that.
+    let limit = "#define MaxAllocSize\t((Size) 0x3fffffff) /* 1 gigabyte - 1 */";
     let function = "{ oid => '9999', descr => 'added', proname => 'added_by_a_patch', prorettype => 'float8', proargtypes => '', prosrc => 'dpi' },";
-    project.write(
-        "change.patch",
-        header + &replacing("src/include/catalog/pg_proc.dat", "# OIDS 1 - 99", function),
-    );
+    let changes = [
+        replacing("src/include/utils/memutils.h", limit, &limit.replace("0x3f", "0x2f")),
+        replacing("src/include/catalog/pg_proc.dat", "# OIDS 1 - 99", function),
+        // The mark has both builds made anew by today's code, and removed afterwards.
+        replacing(RESOWNER, ARRAY_SIZE, &format!("{ARRAY_SIZE} /* {mark} */")),
+    ];
+    project.write("change.patch", changes.concat());
     // A change in config/ rules out deriving, and this one affects no installed file.
-    project
-        .write("scratch.patch", "--- /dev/null\n+++ b/config/note\n@@ -0,0 +1 @@\n+from scratch\n");
+    project.write(
+        "scratch.patch",
+        format!("--- /dev/null\n+++ b/config/note\n@@ -0,0 +1 @@\n+{mark}\n"),
+    );
     project.write(
         "q.sql",
         "SELECT count(*) + 1 AS found FROM pg_proc WHERE proname = 'added_by_a_patch';",
     );
+    // -O0 keeps the builds short, and the test of `make check` needs the same base.
     project.write(
         "bench.toml",
-        "[base]\nrelease = '18'\n[variants.derived]\npatches = ['change.patch']\n[variants.scratch]\npatches = ['change.patch', 'scratch.patch']\n\
+        "[base]\nrelease = '18'\ncflags = '-O0'\n[variants.derived]\npatches = ['change.patch']\n[variants.scratch]\npatches = ['change.patch', 'scratch.patch']\n\
          [[workloads]]\nname = 'catalog'\nquery = 'q.sql'\nmetrics = { found = 'higher' }",
     );
-    let report = project.run("run --rounds 1 --duration 20ms --format json").exits(0).json();
+    let ran = project.run("run --rounds 1 --duration 20ms --format json").exits(0);
+    let report =
+        ran.says("building derived from the nearest").says("building scratch from scratch").json();
     assert!((comparison(&report, 0)["ratio"].as_f64().unwrap() - 2.0).abs() < 1e-9);
 
-    let [derived, scratch] = [false, true].map(|from_scratch| {
-        install_with(&[
-            ("src/include/catalog/pg_proc.dat", "added_by_a_patch", true),
-            ("config/note", "scratch", from_scratch),
-        ])
-    });
+    let [derived, scratch] = [false, true].map(|from_scratch| installed(&project, from_scratch));
     assert!(derived.keys().eq(scratch.keys()));
     let differing: Vec<_> = derived
         .iter()

@@ -29,13 +29,13 @@ pub fn share_cores() -> Arc<File> {
 
 /// A test that needs a build that no cache has writes its folder's path into resowner.c. No later
 /// test can use such a build.
-pub fn remove_builds_made_for(folder: &Path) {
+pub fn builds_made_for(folder: &Path) -> Vec<PathBuf> {
     let kinds = fs::read_dir(cache()).into_iter().flatten().flatten();
     let kinds = kinds.filter(|kind| kind.file_name().to_string_lossy().starts_with("builds-"));
-    for build in kinds.flat_map(|kind| fs::read_dir(kind.path())).flatten().flatten() {
-        let marked = build.path().join("tree/src/backend/utils/resowner/resowner.c");
-        if fs::read_to_string(marked).is_ok_and(|text| text.contains(folder.to_str().unwrap())) {
-            let _ = fs::remove_dir_all(build.path());
-        }
-    }
+    let builds = kinds.flat_map(|kind| fs::read_dir(kind.path())).flatten().flatten();
+    let is_marked = |build: &PathBuf| {
+        let marked = build.join("tree/src/backend/utils/resowner/resowner.c");
+        fs::read_to_string(marked).is_ok_and(|text| text.contains(folder.to_str().unwrap()))
+    };
+    builds.map(|build| build.path()).filter(is_marked).collect()
 }

@@ -5,7 +5,7 @@
 
 mod host;
 
-pub use host::cache;
+pub use host::{builds_made_for, cache};
 pub use patchbench_testkit::{Running, eventually, within};
 use serde_json::Value;
 use std::fs;
@@ -42,7 +42,9 @@ pub struct Project {
 
 impl Drop for Project {
     fn drop(&mut self) {
-        host::remove_builds_made_for(self.folder.path());
+        for build in builds_made_for(self.folder.path()) {
+            let _ = fs::remove_dir_all(build);
+        }
     }
 }
 
