@@ -1,7 +1,7 @@
 //! The commands that made a build's objects, archives and programs, as make printed them.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Each is found by the path of what it makes, relative to the tree.
@@ -66,6 +66,12 @@ impl Commands {
             self.links.insert(folder.join(output), command(words));
         }
         Some(())
+    }
+
+    /// The folders of `tree` that hold what the commands made, with their parents.
+    pub fn folders_in(&self, tree: &Path) -> BTreeSet<PathBuf> {
+        let outputs = self.compiles.keys().chain(self.archives.keys()).chain(self.links.keys());
+        outputs.flat_map(|it| it.ancestors().skip(1)).map(|folder| tree.join(folder)).collect()
     }
 
     /// Forgets what the tree no longer holds, such as the object of a source that a patch dropped.

@@ -53,12 +53,14 @@ impl Engine {
                 || [".a", ".so", ".list", ".map"].iter().any(|ending| name.ends_with(ending))
                 || name.contains(".so.")
         };
-        files::link_tree(&build.tree()?, &objects, |entry| {
-            entry.file_type().is_dir() || is_link_input(&entry.file_name().to_string_lossy())
+        let (tree, commands) = (build.tree()?, build.commands()?);
+        let folders = commands.folders_in(&tree);
+        files::link_tree(&tree, &objects, |entry| {
+            folders.contains(entry.path()) || is_link_input(&entry.file_name().to_string_lossy())
         })?;
         let (bin, libraries) = (files::inside(&install, "bin")?, files::inside(&install, "lib")?);
         let mut engine = Self::new(home, bin, libraries.clone(), libraries, recipe.env.clone());
-        engine.add_links(build.commands()?, &objects);
+        engine.add_links(commands, &objects);
         let version = engine
             .command(&workspace.launcher, "postgres")
             .arg("--version")
@@ -138,12 +140,21 @@ impl Engine {
     }
 
     /// A copy that also has the sources, and whose programs may write in `counts_folder`.
-    pub(super) fn copy_for_counting(&self, build: &Build, counts_folder: &Path) -> Result<Self> {
+    pub(super) fn copy_for_counting(
+        &self,
+        build: &Build,
+        commands: &Commands,
+        counts_folder: &Path,
+    ) -> Result<Self> {
         let home = self.home.with_extension("counting");
         files::link_tree(&self.home, &home, |it| it.depth() > 1 || it.file_name() != OBJECTS)?;
         let (tree, objects) = (build.tree()?, home.join(OBJECTS));
+        let (folders, contrib) = (commands.folders_in(&tree), tree.join("contrib"));
+        // Making and removing a folder takes milliseconds on some disks, and most are not needed.
         let is_needed = |entry: &walkdir::DirEntry| {
-            !["doc", "po", "expected", "config.status"].iter().any(|it| entry.file_name() == *it)
+            let unused = ["doc", "po", "test", "tools", "sql", "expected", "t", "config.status"];
+            !unused.iter().any(|it| entry.file_name() == *it)
+                && (entry.path().parent() != Some(&contrib) || folders.contains(entry.path()))
         };
         files::link_tree(&tree, &objects, is_needed)?;
         // Relocating writes in this file, which must not be the cache's own.

@@ -1,5 +1,6 @@
 //! Says what the cells ran of each variant's changed code.
 
+use crate::number;
 use crate::view::{CellReach, VariantReach, Warning, WarningKind};
 use crate::words::{distinct, grouped, listed};
 use patchbench_model::RunResult;
@@ -59,7 +60,10 @@ impl<'a> Reaches<'a> {
         let (unreached, others): (Vec<_>, Vec<_>) = changed.partition(|it| it.is_unreached());
         let names = listed(unreached.iter().map(|it| it.name), MOST_PLACES);
         let owner = if others.is_empty() { String::new() } else { format!(" of {names}") };
-        (!unreached.is_empty()).then(|| format!("the patch{owner}"))
+        // A changed struct or constant may be at work though no line ran.
+        let is_whole = unreached.iter().all(|it| it.changed.uncounted.is_empty());
+        let part = if is_whole { "" } else { "the statements changed by " };
+        (!unreached.is_empty()).then(|| format!("{part}the patch{owner}"))
     }
 
     pub fn describe(&self) -> Vec<VariantReach> {
@@ -162,7 +166,10 @@ impl OfVariant<'_> {
         if !not_run.is_empty() {
             let subject =
                 if self.is_known_everywhere { "No cell" } else { "No cell whose reach is known" };
-            sentences.push(format!("{subject} ran {}.", listed(&not_run, MOST_FUNCTIONS)));
+            sentences.push(format!(
+                "{subject} ran the changes in {}.",
+                listed(&not_run, MOST_FUNCTIONS)
+            ));
         }
         let ChangedCode { functions, uncounted, unbuilt, .. } = self.changed;
         let partly = functions.iter().filter(|it| it.is_partly_counted).map(|it| &it.name);
@@ -194,7 +201,7 @@ impl OfVariant<'_> {
                 format!("0 of {} ran{place}.", counted(reach.of, "changed line"))
             }
             (Some((cell, reach)), _) => {
-                let (lines, rate) = (counted(reach.of, "changed line"), reach.per_second);
+                let (lines, rate) = (counted(reach.of, "changed line"), spoken(reach.per_second));
                 match self.cells.len() {
                     1 => format!("{most} of {lines} ran, {rate} times a second in all."),
                     _ => format!(
@@ -204,6 +211,14 @@ impl OfVariant<'_> {
                 }
             }
         }
+    }
+}
+
+/// A count that varies from run to run needs no more than its first digits.
+fn spoken(count: u64) -> String {
+    match count {
+        ..1_000_000 => count.to_string(),
+        _ => format!("{} million", number::rough(count as f64 / 1e6)),
     }
 }
 

@@ -36,7 +36,7 @@ impl Instrumented {
         let mut changed = difference.without_counting();
         let files: Vec<_> = difference.files.iter().filter(|it| it.is_searched).collect();
         let (counts_folder, commands) = (workspace.scratch.work_folder()?, build.commands()?);
-        let engine = timed.copy_for_counting(build, counts_folder.path())?;
+        let engine = timed.copy_for_counting(build, &commands, counts_folder.path())?;
         let tree = engine.objects();
         let objects = Objects::new(&workspace.launcher, &tree, &commands);
         let (chosen, holders) = choose(&objects, &files, &engine)?;

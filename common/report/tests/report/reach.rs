@@ -53,7 +53,7 @@ fn every_format_shows_reach_beside_same() {
     assert!(csv.contains(",same,4,6,400,"), "{csv}");
     assert_eq!(json_reach(&result, 1), Some(json!({"lines": 4, "of": 6, "per_second": 400})));
     assert!(words(&report).contains(
-        "p1: up to 4 of 6 changed lines ran in a cell, most often in w clients=2 (400 times a second in all). No cell ran cold (a.c)."
+        "p1: up to 4 of 6 changed lines ran in a cell, most often in w clients=2 (400 times a second in all). No cell ran the changes in cold (a.c)."
     ));
     assert!(warnings(&result).is_empty());
 }
@@ -68,6 +68,7 @@ fn the_first_sentence_says_that_a_patch_never_ran() {
     changed(&mut result).uncounted.push("src/a.h".into());
     let message = &report(&result).warnings[0].message;
     assert!(message.contains("at the start of a node") && message.contains("no line to run"));
+    assert!(report(&result).summary.starts_with("The statements changed by the patch never ran"));
 }
 
 #[test]
