@@ -70,7 +70,7 @@ impl Engine {
             commit: recipe.commit().map(str::to_owned),
             compiler: recipe.compiler().into(),
             cflags: recipe.effective_cflags(),
-            tree_sha256: recipe.tree.sha256.clone(),
+            tree_sha256: recipe.named_tree().sha256.clone(),
             configure: recipe.configure.clone(),
             default_configure: features::defaults_beside(&recipe.configure),
             patch_notes: recipe.changes.notes.clone(),

@@ -112,8 +112,13 @@ impl<'a> Recipe<'a> {
         cache.has(Section::Builds, &self.key())
     }
 
+    /// The tree whose version, commit or hash names this source.
+    pub fn named_tree(&self) -> &Tree {
+        self.changes.own_tree.as_ref().unwrap_or(self.tree)
+    }
+
     pub fn commit(&self) -> Option<&str> {
-        self.changes.commit.as_deref().or(self.tree.commit.as_deref())
+        self.named_tree().commit.as_deref()
     }
 
     /// With what PostgreSQL's makefiles append from the environment.

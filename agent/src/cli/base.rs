@@ -50,3 +50,24 @@ pub fn source(
     }
     Ok(base)
 }
+
+/// The base of `--tree`. A word that names no other source is a ref of that checkout, as is `HEAD~1`.
+pub fn of_tree(
+    tree: &str,
+    word: Option<&str>,
+    branches: &[String],
+    flag_path: &dyn Fn(&str) -> String,
+) -> Result<BaseSpec> {
+    match word.map(|word| source(word, branches, flag_path)) {
+        Some(Ok(base)) => Ok(base),
+        _ if Path::new(tree).join(".git").exists() => Ok(BaseSpec {
+            git: Some(flag_path(tree)),
+            git_ref: Some(word.unwrap_or("HEAD").into()),
+            ..BaseSpec::default()
+        }),
+        Some(Err(error)) => Err(error),
+        None => Err(bad_input(format!(
+            "--tree {tree} is not the top of a git checkout, so it has no HEAD; name that folder, or add --base"
+        ))),
+    }
+}

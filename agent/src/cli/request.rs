@@ -1,5 +1,6 @@
 //! From a spec file, flags or both to a plan.
 
+use super::base;
 use super::disk::{self, Disk};
 use super::terminal::say;
 use crate::os::fault::bad_input;
@@ -29,6 +30,9 @@ pub struct Request {
     /// A branch of the base's repository as a variant; repeatable. Without #REF, the base is its merge base
     #[arg(long, value_name = "REF", help_heading = "What to compare")]
     branch: Vec<String>,
+    /// A git checkout as it is on disk, as the variant `working`. Without --base, the base is its HEAD
+    #[arg(long, value_name = "DIR", help_heading = "What to compare")]
+    tree: Option<String>,
     /// Only the base and this variant; repeatable
     #[arg(long, value_name = "NAME", help_heading = "What to compare")]
     variant: Vec<String>,
@@ -152,6 +156,7 @@ impl Request {
             Some(path) => Ok(Some(path.clone())),
             None if self.base.is_some() => Ok(None),
             None if Path::new(DEFAULT_SPEC).exists() => Ok(Some(DEFAULT_SPEC.into())),
+            None if self.tree.is_some() => Ok(None),
             None if !self.patch.is_empty() || !self.branch.is_empty() => Err(bad_input(
                 "there is no bench.toml here to name the base; add --base, as in --base 18",
             )),
@@ -162,18 +167,15 @@ impl Request {
     }
 
     fn merge_into(&self, spec: &mut Spec, flag_path: &dyn Fn(&str) -> String) -> Result<Selection> {
-        if let Some(base) = &self.base {
+        let source = match (self.base.as_deref(), &self.tree) {
+            (base, Some(tree)) => Some(base::of_tree(tree, base, &self.branch, flag_path)?),
+            (Some(base), None) => Some(base::source(base, &self.branch, flag_path)?),
+            (None, None) => None,
+        };
+        if let Some(source) = source {
             let BaseSpec { patches, configure, cflags, settings, env, variables, .. } =
                 std::mem::take(&mut spec.base);
-            spec.base = BaseSpec {
-                patches,
-                configure,
-                cflags,
-                settings,
-                env,
-                variables,
-                ..super::base::source(base, &self.branch, flag_path)?
-            };
+            spec.base = BaseSpec { patches, configure, cflags, settings, env, variables, ..source };
         }
         let patched = (!self.patch.is_empty()).then(|| {
             (
@@ -187,7 +189,10 @@ impl Request {
         let branches = self.branch.iter().map(|branch| {
             (branch.as_str(), VariantSpec { git_ref: Some(branch.clone()), ..Default::default() })
         });
-        for (name, variant) in branches.chain(patched) {
+        let working = self.tree.iter().map(|tree| {
+            ("working", VariantSpec { dir: Some(flag_path(tree)), ..Default::default() })
+        });
+        for (name, variant) in branches.chain(working).chain(patched) {
             if spec.variants.insert(name.into(), variant).is_some() {
                 return Err(bad_input(format!(
                     "there is already a variant `{name}`; rename it in the spec, or drop the flag"

@@ -57,14 +57,9 @@ impl<'a> Prepared<'a> {
             let Some(install) = variant.install.as_ref().or(base_install) else {
                 let (tree, changes) =
                     self.source.as_ref().context("a base is source or an install")?;
-                let recipe = Recipe::new(
-                    &sources.workspace.launcher,
-                    self.plan,
-                    variant,
-                    tree,
-                    &changes[index],
-                    &changes[0],
-                )?;
+                let (own, launcher) = (&changes[index], &sources.workspace.launcher);
+                let base = if own.is_own_release { own } else { &changes[0] };
+                let recipe = Recipe::new(launcher, self.plan, variant, own.tree(tree), own, base)?;
                 // The base needs a patched module too, or there is nothing to compare it with.
                 let patched = self.differences.iter().flat_map(Difference::contrib_modules);
                 return Ok(Origin::Recipe(recipe.with_contrib(patched)));
@@ -90,7 +85,7 @@ impl<'a> Prepared<'a> {
 impl Origin<'_> {
     pub fn version(&self) -> &str {
         match self {
-            Self::Recipe(recipe) => &recipe.tree.version,
+            Self::Recipe(recipe) => &recipe.named_tree().version,
             Self::Install { version, .. } => version,
         }
     }

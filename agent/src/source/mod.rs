@@ -55,6 +55,15 @@ pub struct Tree {
 /// Resolves what can move: a major version to a release, refs to commits, an address to a checksum.
 pub fn pin(sources: Sources, plan: &Plan) -> Result<Pin> {
     sources.observer.step("finding the source");
+    let mut pin = pin_base(sources, plan)?;
+    for asked in plan.variants.iter().filter_map(|variant| variant.release.as_ref()) {
+        pin.add_release(asked, release::obtain(sources, asked)?.version);
+    }
+    Ok(pin)
+}
+
+/// Also pins the variants' refs, since the base may depend on them.
+fn pin_base(sources: Sources, plan: &Plan) -> Result<Pin> {
     let source = match &plan.source {
         Source::Release { version } => {
             Source::Release { version: release::obtain(sources, version)?.version }

@@ -112,6 +112,17 @@ fn a_release_that_the_package_archive_lacks_comes_from_the_mirror() {
     };
     run("99").exits(0).prints("PostgreSQL 99.1");
     run("98").exits(1).says("no such release");
+    project.write("pg/configure", "PACKAGE_VERSION='99.0'\n");
+    shell(
+        &project,
+        "mkdir v99.0; cd v99.0; tar -C .. -cjf postgresql-99.0.tar.bz2 pg; sha256sum *.bz2 > postgresql-99.0.tar.bz2.sha256",
+    );
+    let with_variant = |release| {
+        project.write("bench.toml", format!("[variants.old]\nrelease = {release}"));
+        run("99 bench.toml")
+    };
+    with_variant("99.0").exits(0).prints("old: PostgreSQL 99.0").prints("patched: PostgreSQL 99.1");
+    with_variant("99").exits(2).says("variant old has the same source as the base");
     shell(&project, "rm bin/bison bin/flex");
     run("99").exits(1).says("lacks bison, flex").says("install bison flex");
 }
@@ -150,6 +161,32 @@ fn a_branch_is_compared_with_its_merge_base_in_a_local_or_remote_repository() {
     Ran::of(check(&project, "--base master --patch fix.patch").env("PATCHBENCH_UPSTREAM", &remote))
         .exits(0)
         .prints("master: PostgreSQL 99.1 at");
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn a_working_tree_is_compared_with_its_head_and_never_changed() {
+    let project = with_tree();
+    let run = |arguments| Ran::of(&mut check(&project, arguments));
+    run("--tree pg").exits(2).says("not the top of a git checkout");
+    let commits = shell(
+        &project,
+        "cd pg; git init -qb master; echo '*.log' > .gitignore; git add .; git commit -qm first
+         echo old > old.c; git add .; git commit -qm second; git rev-parse HEAD HEAD~1",
+    );
+    let commits = Vec::from_iter(commits.lines().map(|it| format!("PostgreSQL 99.1 at {it:.12}")));
+    run("--tree pg").exits(2).says("variant working has the same source as the base");
+
+    shell(&project, "cd pg; rm old.c; echo two > src/backend/main.c; touch new.c ignored.log");
+    let state = || shell(&project, "find pg -printf '%p %T@ %s\\n' | sort");
+    let before = state();
+    run("--tree pg")
+        .exits(0)
+        .prints(&format!("HEAD: {}", commits[0]))
+        .prints("working: PostgreSQL 99.1,")
+        .prints("files: new.c, old.c, src/backend/main.c\n");
+    run("--tree pg --base HEAD~1").exits(0).prints(&commits[1]).prints("changed files: 2");
+    run("--tree pg --base nowhere").exits(2).says("`nowhere`");
     assert_eq!(state(), before);
 }
 

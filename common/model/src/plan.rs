@@ -51,8 +51,24 @@ pub enum Source {
 pub struct Pin {
     /// With a full version, a commit or a checksum.
     pub source: Source,
-    /// The commit of each variant's ref, by ref.
+    /// The commit of each variant's ref, by ref. It also holds what [`Self::add_release`] adds.
     pub commits: BTreeMap<String, String>,
+}
+
+impl Pin {
+    /// Records the full version that a variant's release stands for.
+    pub fn add_release(&mut self, asked: &str, version: String) {
+        self.commits.insert(Self::release_key(asked), version);
+    }
+
+    pub fn release(&self, asked: &str) -> Option<&String> {
+        self.commits.get(&Self::release_key(asked)).filter(|version| version.starts_with(asked))
+    }
+
+    /// No ref can hold a space.
+    fn release_key(asked: &str) -> String {
+        format!("release {asked}")
+    }
 }
 
 /// One engine under test, with what it inherits from the base already merged in.
@@ -62,6 +78,12 @@ pub struct Variant {
     /// The base's patches, then its own.
     pub patches: Vec<Patch>,
     pub git_ref: Option<String>,
+    /// Its own release, in place of the base's source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    /// Its own source tree, in place of the base's source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dir: Option<String>,
     pub install: Option<String>,
     pub configure: Vec<String>,
     pub cflags: Option<String>,
@@ -185,6 +207,11 @@ impl Plan {
         for git_ref in self.variants.iter_mut().filter_map(|variant| variant.git_ref.as_mut()) {
             if let Some(commit) = pin.commits.get(git_ref) {
                 git_ref.clone_from(commit);
+            }
+        }
+        for release in self.variants.iter_mut().filter_map(|variant| variant.release.as_mut()) {
+            if let Some(version) = pin.release(release) {
+                release.clone_from(version);
             }
         }
         self

@@ -51,6 +51,12 @@ pub struct VariantSpec {
     /// A branch, tag or commit of the base's repository.
     #[serde(rename = "ref")]
     pub git_ref: Option<String>,
+    /// Another release than the base's, built with the same flags.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub release: Option<Value>,
+    /// A source tree as it is on disk.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub dir: Option<String>,
     pub install: Option<String>,
     /// Added to the base's flags.
     pub configure: List<String>,

@@ -22,12 +22,15 @@ pub struct Difference {
     pub paths: Vec<String>,
     /// Those whose code differs.
     pub files: Vec<ChangedFile>,
-    /// There are too many files, so none was searched for its functions.
-    pub is_too_large: bool,
+    /// Why no file was searched for its functions, as a phrase.
+    problem: Option<String>,
 }
 
 impl Difference {
     pub fn new(tree: &Tree, base: &Changes, variant: &Changes) -> Self {
+        if variant.is_own_release {
+            return Self { problem: Some("it is another release".into()), ..Self::default() };
+        }
         let content = |changes: &Changes, path: &str| {
             let file = changes.files.get(path);
             file.map_or_else(|| changes::read(&tree.root, path), Clone::clone).map(|it| it.content)
@@ -44,16 +47,15 @@ impl Difference {
             _ => ChangedFile::unsearched(path),
         };
         let files = paths.iter().map(file).filter(ChangedFile::changes_code).collect();
-        Self { paths, files, is_too_large }
+        let problem = is_too_large.then(|| format!("more than {MOST_FILES} C files changed"));
+        Self { paths, files, problem }
     }
 
     /// What can be said of it before anything is compiled.
     pub fn without_counting(&self) -> ChangedCode {
         let mut changed = ChangedCode::default();
-        changed.files = self.paths.len();
-        if self.is_too_large {
-            changed.problem = Some(format!("more than {MOST_FILES} C files changed"));
-        } else {
+        (changed.files, changed.problem) = (self.paths.len(), self.problem.clone());
+        if self.problem.is_none() {
             let others = self.files.iter().filter(|it| it.has_other_changes);
             changed.uncounted = others.map(|it| it.path.clone()).collect();
         }

@@ -82,6 +82,8 @@ fn variant_spec(variant: &Variant, base: &Variant, files: &mut Files) -> Variant
     VariantSpec {
         patches: patch_files(own(&variant.patches, &base.patches), files),
         git_ref: variant.git_ref.clone(),
+        release: variant.release.clone().map(Value::Text),
+        dir: variant.dir.clone(),
         install: variant.install.clone(),
         configure: List(own(&variant.configure, &base.configure).to_vec()),
         cflags: variant.cflags.clone().filter(|_| variant.cflags != base.cflags),

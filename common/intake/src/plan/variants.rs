@@ -134,6 +134,8 @@ fn inherit(base: &Variant, name: String, written: &VariantSpec) -> Variant {
     }
     variant.install = written.install.clone();
     variant.git_ref = written.git_ref.as_ref().map(|git_ref| git_ref.trim().to_owned());
+    variant.release = written.release.as_ref().map(|it| it.to_string().trim().to_owned());
+    variant.dir = written.dir.clone();
     variant.configure.extend(flags(&written.configure));
     variant.cflags = written.cflags.clone().or(variant.cflags);
     variant.settings.extend(lowercased(&written.settings));

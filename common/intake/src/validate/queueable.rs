@@ -1,7 +1,7 @@
 //! What a plan may name when it runs on someone else's host.
 
 use crate::Error;
-use patchbench_model::{Plan, Source};
+use patchbench_model::{Plan, Source, Variant};
 
 /// Refuses a plan that names a path, which would be a path on the agent.
 pub fn check_queueable(plan: &Plan) -> Result<(), Error> {
@@ -12,9 +12,12 @@ pub fn check_queueable(plan: &Plan) -> Result<(), Error> {
         Source::Tarball { address, .. } if !is_web(address) => Some("tarball"),
         _ => None,
     };
-    let installed = plan.variants.iter().find(|variant| variant.install.is_some());
-    let key = (base.map(|key| format!("base.{key}")))
-        .or(installed.map(|variant| format!("variants.{}.install", variant.name)));
+    let of_variant = |variant: &Variant| {
+        let key = variant.install.as_ref().map(|_| "install");
+        let key = key.or(variant.dir.as_ref().map(|_| "dir"))?;
+        Some(format!("variants.{}.{key}", variant.name))
+    };
+    let key = base.map(|key| format!("base.{key}")).or(plan.variants.iter().find_map(of_variant));
     key.map_or(Ok(()), |key| {
         let message = format!(
             "a queued run cannot name a path on the agent, as {key} does; \
@@ -37,4 +40,29 @@ fn is_on_another_host(address: &str) -> bool {
         login.contains('@') && login.chars().all(plain) && !login.starts_with('-')
     });
     is_url || is_ssh
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Entry, Reader, Selection, plan, spec};
+
+    struct NoFiles;
+
+    impl Reader for NoFiles {
+        fn read(&self, path: &str) -> Result<Entry, String> {
+            Err(path.into())
+        }
+    }
+
+    #[test]
+    fn a_variant_may_name_a_release_but_no_folder() {
+        let check = |key: &str| {
+            let text =
+                format!("[base]\nrelease = 18\n[variants.v]\n{key}\n[[workloads]]\nuse = 'copy'");
+            let spec = spec::parse("spec", text.as_bytes()).unwrap();
+            super::check_queueable(&plan(&spec, &NoFiles, &Selection::default()).unwrap())
+        };
+        assert!(check("release = 17").is_ok());
+        assert!(check("dir = 'pg'").unwrap_err().to_string().contains("variants.v.dir"));
+    }
 }

@@ -6,15 +6,7 @@ use patchbench_model::{Source, Variant, limits};
 
 pub fn source(source: &Source) -> Result<(), Error> {
     match source {
-        Source::Release { version } => {
-            words::line("base.release", version, limits::NAME_CHARS)?;
-            let numbers = version.replacen("beta", ".", 1).replacen("rc", ".", 1);
-            let is_number =
-                |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
-            ensure(numbers.split('.').all(is_number), "base.release", || {
-                format!("`{version}` is not a release; write it like 18, 18.1 or 19beta1")
-            })
-        }
+        Source::Release { version } => release("base.release", version),
         Source::Git { address, git_ref } => {
             if let Some(address) = address {
                 words::operand("base.git", address)?;
@@ -34,6 +26,15 @@ pub fn source(source: &Source) -> Result<(), Error> {
         Source::Dir { path } => words::operand("base.dir", path),
         Source::Install { path } => words::operand("base.install", path),
     }
+}
+
+fn release(key: &str, version: &str) -> Result<(), Error> {
+    words::line(key, version, limits::NAME_CHARS)?;
+    let numbers = version.replacen("beta", ".", 1).replacen("rc", ".", 1);
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+    ensure(numbers.split('.').all(is_number), key, || {
+        format!("`{version}` is not a release; write it like 18, 18.1 or 19beta1")
+    })
 }
 
 fn reference(key: &str, name: &str) -> Result<(), Error> {
@@ -64,15 +65,22 @@ fn own_keys(variant: &Variant, base: &Source) -> Result<(), Error> {
             || "a variant's `ref` needs a git base; give [base] git = \"URL or path\"",
         )?;
     }
+    variant.release.iter().try_for_each(|version| release("release", version))?;
+    variant.dir.iter().try_for_each(|path| words::operand("dir", path))?;
+    let sources = [("ref", &variant.git_ref), ("release", &variant.release), ("dir", &variant.dir)];
+    let mut given = sources.iter().filter(|(_, value)| value.is_some());
+    if let (Some((first, _)), Some((second, _))) = (given.next(), given.next()) {
+        let message = format!("the variant has both `{first}` and `{second}`; keep one");
+        return Err(Error::new(message).at_key(*second));
+    }
     variant.install.iter().try_for_each(|path| words::operand("install", path))?;
     if variant.install.is_some() || matches!(base, Source::Install { .. }) {
         let built = [
             ("patches", !variant.patches.is_empty()),
             ("configure", !variant.configure.is_empty()),
             ("cflags", variant.cflags.is_some()),
-            ("ref", variant.git_ref.is_some()),
         ];
-        for (key, is_set) in built {
+        for (key, is_set) in built.into_iter().chain(sources.map(|(key, it)| (key, it.is_some()))) {
             ensure(!is_set, key, || {
                 format!(
                     "a prebuilt `install` takes no `{key}`; build from a source, such as a release"
