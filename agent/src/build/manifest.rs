@@ -16,6 +16,9 @@ const FILE: &str = "manifest.json";
 pub struct Manifest {
     /// Stands for the flags and the tools.
     pub settings: String,
+    /// What sets it apart from a plain build, for people.
+    #[serde(default)]
+    pub about: Vec<String>,
     pub contrib: BTreeSet<String>,
     /// Each source file's path, with a hash of its content.
     pub files: BTreeMap<String, String>,
@@ -32,7 +35,12 @@ impl Manifest {
         }
         let changed = recipe.changes.files.iter();
         files.extend(changed.filter_map(|(path, file)| Some((path.clone(), hash(file.as_ref()?)))));
-        Ok(Self { settings: recipe.settings_key(), contrib: recipe.contrib.clone(), files })
+        Ok(Self {
+            settings: recipe.settings_key(),
+            about: about(recipe),
+            contrib: recipe.contrib.clone(),
+            files,
+        })
     }
 
     /// `entry` is a build's folder.
@@ -49,6 +57,19 @@ impl Manifest {
         let paths = self.files.keys().chain(other.files.keys());
         paths.filter(|path| self.files.get(*path) != other.files.get(*path)).collect()
     }
+}
+
+fn about(recipe: &Recipe) -> Vec<String> {
+    let mut about = Vec::from_iter(recipe.commit().map(|commit| format!("commit {commit:.12}")));
+    let changed = &recipe.changes.files;
+    about.extend(changed.keys().next().map(|first| match changed.len() - 1 {
+        0 => format!("changed in {first}"),
+        more => format!("changed in {first} and {more} more"),
+    }));
+    about.push(recipe.effective_cflags());
+    about.extend(recipe.configure.iter().cloned());
+    about.extend(recipe.contrib.iter().map(|module| format!("with {module}")));
+    about
 }
 
 fn hash(file: &SourceFile) -> String {

@@ -53,6 +53,12 @@ impl Build {
     }
 }
 
+/// What sets the build in this cache entry apart, each part after a comma.
+pub fn about(entry: &Path) -> String {
+    let parts = Manifest::read(entry).map(|manifest| manifest.about).unwrap_or_default();
+    parts.iter().map(|part| format!(", {part}")).collect()
+}
+
 /// Makes builds for one run, and keeps them in the cache.
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {

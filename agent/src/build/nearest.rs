@@ -63,6 +63,7 @@ mod tests {
         let files = files.split(' ').filter_map(|word| word.split_once('='));
         Manifest {
             settings: settings.into(),
+            about: Vec::new(),
             contrib: contrib.iter().map(|it| it.to_string()).collect(),
             files: files.map(|(path, hash)| (path.into(), hash.into())).collect(),
         }

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, all else to standard error.
 
 mod base;
+mod cache;
 mod cancel;
 mod check;
 mod completions;
@@ -11,6 +12,7 @@ mod push;
 mod quote;
 mod report;
 mod request;
+mod results;
 mod run;
 mod submit;
 mod terminal;
@@ -56,6 +58,10 @@ enum Command {
     Check(Box<request::Request>),
     /// Print the tables of a result file, a run's URL or a CSV of samples
     Report(Box<report::Args>),
+    /// List past runs with their verdicts
+    Results(results::Args),
+    /// Show what the cache holds, or free it
+    Cache(cache::Args),
     /// Upload a result; safe to repeat
     Push(push::Args),
     /// Queue a run on a server
@@ -88,6 +94,8 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::main(&args),
         Command::Check(request) => check::main(&request),
         Command::Report(args) => report::main(&args),
+        Command::Results(args) => results::main(&args),
+        Command::Cache(args) => cache::main(&args),
         Command::Push(args) => push::main(&args),
         Command::Submit(args) => submit::main(&args),
         Command::Cancel(args) => cancel::main(&args),

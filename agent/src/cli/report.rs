@@ -23,8 +23,8 @@ const LARGE_MAIL_BYTES: usize = 1 << 20;
   agent report master.log patched.log
   agent report loop.csv --columns variant,clients,value")]
 pub struct Args {
-    /// A result file, a run's URL, or files of samples: tables, or what pgbench or hyperfine wrote. Several files
-    /// are one for each variant, the base's first; - is standard input
+    /// A result file, `last`, the start of a past run's id, a run's URL, or files of samples: tables, or what
+    /// pgbench or hyperfine wrote. Several files are one for each variant, the base's first; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<String>,
     #[command(flatten)]
@@ -158,7 +158,7 @@ fn read(name: &str) -> Result<Vec<u8>> {
     if is_web(name) {
         Api::result_at(name)
     } else {
-        disk::read(Path::new(name), limits::RESULT_BYTES)
+        disk::read(&super::results::path(name)?, limits::RESULT_BYTES)
     }
 }
 

@@ -33,6 +33,9 @@ pub struct Request {
     /// A git checkout as it is on disk, as the variant `working`. Without --base, the base is its HEAD
     #[arg(long, value_name = "DIR", help_heading = "What to compare")]
     tree: Option<String>,
+    /// A commitfest entry's number or link: cfbot's branch against the master that it was applied to
+    #[arg(long, value_name = "N", value_parser = base::commitfest_entry, conflicts_with_all = ["base", "tree"], help_heading = "What to compare")]
+    commitfest: Option<u32>,
     /// Only the base and this variant; repeatable
     #[arg(long, value_name = "NAME", help_heading = "What to compare")]
     variant: Vec<String>,
@@ -156,7 +159,7 @@ impl Request {
             Some(path) => Ok(Some(path.clone())),
             None if self.base.is_some() => Ok(None),
             None if Path::new(DEFAULT_SPEC).exists() => Ok(Some(DEFAULT_SPEC.into())),
-            None if self.tree.is_some() => Ok(None),
+            None if self.tree.is_some() || self.commitfest.is_some() => Ok(None),
             None if !self.patch.is_empty() || !self.branch.is_empty() => Err(bad_input(
                 "there is no bench.toml here to name the base; add --base, as in --base 18",
             )),
@@ -170,7 +173,7 @@ impl Request {
         let source = match (self.base.as_deref(), &self.tree) {
             (base, Some(tree)) => Some(base::of_tree(tree, base, &self.branch, flag_path)?),
             (Some(base), None) => Some(base::source(base, &self.branch, flag_path)?),
-            (None, None) => None,
+            (None, None) => self.commitfest.map(base::of_commitfest),
         };
         if let Some(source) = source {
             let BaseSpec { patches, configure, cflags, settings, env, variables, .. } =
@@ -186,14 +189,17 @@ impl Request {
                 },
             )
         });
-        let branches = self.branch.iter().map(|branch| {
+        let refs = Vec::from_iter(
+            self.branch.iter().cloned().chain(self.commitfest.map(base::cfbot_branch)),
+        );
+        let branches = refs.iter().map(|branch| {
             (branch.as_str(), VariantSpec { git_ref: Some(branch.clone()), ..Default::default() })
         });
         let working = self.tree.iter().map(|tree| {
             ("working", VariantSpec { dir: Some(flag_path(tree)), ..Default::default() })
         });
         for (name, variant) in branches.chain(working).chain(patched) {
-            if spec.variants.insert(name.into(), variant).is_some() {
+            if spec.variants.insert(name.replace('/', "-"), variant).is_some() {
                 return Err(bad_input(format!(
                     "there is already a variant `{name}`; rename it in the spec, or drop the flag"
                 )));
@@ -217,7 +223,8 @@ impl Request {
         let own = spec.workloads.iter_mut().map(|workload| &mut workload.variables);
         own.chain([&mut spec.base.variables]).for_each(|it| it.extend(self.define.clone()));
         spec.title = self.title.clone().or(spec.title.take());
-        spec.thread = self.thread.clone().map(Value::Text).or(spec.thread.take());
+        let thread = self.thread.clone().or(self.commitfest.map(|entry| entry.to_string()));
+        spec.thread = thread.map(Value::Text).or(spec.thread.take());
         self.merge_measure(spec);
         spec.evidence.profile |= self.profile;
         spec.evidence.check |= self.check;

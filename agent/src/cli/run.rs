@@ -64,6 +64,7 @@ pub fn main(args: &Args) -> Result<Exit> {
     args.presentation.check(&result)?;
 
     let runner = terminal::runner(origin)?;
+    let cache_limit = super::cache::Limit::before_run(&runner.cache)?;
     let pin = source::pin(runner.sources(), &plan)?;
     let path = result_path(&runner, args.out.as_deref(), &result.id)?;
     let mut journal =
@@ -82,7 +83,10 @@ pub fn main(args: &Args) -> Result<Exit> {
     let saved = finished.and_then(|()| {
         // Another run may have been given the same file meanwhile.
         keep_other_result(&runner, &path, &result.id)?;
-        journal.close(&result)
+        journal.close(&result)?;
+        // Or `agent report last` would show an earlier run.
+        let copy = |_| files::replace(&in_cache(&runner, &result.id)?, &result.to_json());
+        args.out.as_ref().map_or(Ok(()), copy)
     });
     // Its scratch folder is deleted last, since that can take long.
     let Runner { workspace: _workspace, observer, .. } = runner;
@@ -104,6 +108,9 @@ pub fn main(args: &Args) -> Result<Exit> {
     }
     if !result.trials.is_empty() {
         say(&format!("to see it again: agent report {}", quoted(&path.to_string_lossy())));
+    }
+    if let Err(error) = cache_limit.enforce() {
+        say(&format!("warning: the cache was not trimmed: {error:#}"));
     }
     shown.map(|exit| exits.first().copied().unwrap_or(exit))
 }

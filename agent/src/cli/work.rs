@@ -1,6 +1,7 @@
 //! `agent work`.
 
 use super::Exit;
+use super::cache::size;
 use super::terminal::say;
 use crate::farm::api::Api;
 use crate::farm::worker::{Policy, Worker};
@@ -82,21 +83,4 @@ fn confinement(sandbox: Sandbox) -> Result<Confinement> {
             Ok(Confinement::Unprivileged)
         }
     }
-}
-
-fn size(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_uppercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let shift = ["M", "G", "T"]
-        .iter()
-        .position(|known| *known == unit.trim_end_matches(['I', 'B']))
-        .map(|place| 20 + 10 * place);
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|number| *number >= 0.0)
-        .zip(shift)
-        .map(|(number, shift)| (number * (1_u64 << shift) as f64) as u64);
-    bytes.ok_or_else(|| "write a size like 500M or 20G".into())
 }

@@ -27,6 +27,12 @@ pub fn upstream() -> String {
         .unwrap_or_else(|_| "https://git.postgresql.org/git/postgresql.git".into())
 }
 
+/// The repository in which cfbot keeps a branch `cf/N` for each commitfest entry.
+pub fn cfbot() -> String {
+    std::env::var("PATCHBENCH_CFBOT")
+        .unwrap_or_else(|_| "https://github.com/postgresql-cfbot/postgresql.git".into())
+}
+
 /// A URL, or scp's `host:path`.
 pub fn is_remote(address: &str) -> bool {
     address.split_once(':').is_some_and(|(before, _)| !before.contains('/'))
@@ -46,7 +52,10 @@ pub fn pin(
         commits.insert((*branch).to_owned(), repository.resolve(branch, depth)?);
     }
     let commit = match base {
-        Some(base) => repository.resolve(base, Depth::Tip)?,
+        Some(base) => match base.strip_suffix('^').and_then(|child| commits.get(child)) {
+            Some(child) => repository.first_parent(child)?,
+            None => repository.resolve(base, Depth::Tip)?,
+        },
         None if depth == Depth::History => repository.merge_base(commits.values())?,
         None => repository.main_line(Depth::Tip)?.remove(0),
     };
@@ -152,6 +161,18 @@ impl<'a> Repository<'a> {
                 self.address
             ))
         })
+    }
+
+    /// Asking by the branch's name would fetch all history, and the branch may have moved since.
+    fn first_parent(&self, commit: &str) -> Result<String> {
+        let parent = format!("{commit}^");
+        if self.mirror_lock.is_some() && self.known(&parent)?.is_none() {
+            // This is deep enough to list the commits of a merged series.
+            let fetch = ["fetch", "--quiet", "--no-auto-gc", "--no-tags", "--depth=100", "--"];
+            let fetch = self.git().args(fetch).args([&*self.address, commit]);
+            fetch.run(&format!("fetch from {}", self.address))?;
+        }
+        self.known(&parent)?.ok_or_else(|| bad_input(format!("commit {commit} has no parent")))
     }
 
     fn fetch(&self, name: &str, depth: Depth) -> Result<Option<String>> {

@@ -21,7 +21,7 @@ use patchbench_model::blob::sha256;
 use patchbench_model::{Pin, Plan, Source};
 use std::path::{Path, PathBuf};
 
-pub use git::{is_remote, upstream};
+pub use git::{cfbot, is_remote, upstream};
 pub use release::mirror;
 
 /// Finds sources for one run, and keeps them in the cache.
@@ -191,6 +191,11 @@ fn unpack(launcher: &Launcher, work: &Path, write: impl FnOnce(&Path) -> Result<
     std::fs::rename(root.as_ref().unwrap_or(&unpacked), work.join(ROOT))?;
     files::remove(&unpacked)?;
     files::remove(&archive)
+}
+
+/// The version of the source or the build that a cache entry holds.
+pub fn version_in_entry(entry: &Path) -> Result<String> {
+    version_of(&entry.join(ROOT))
 }
 
 fn version_of(root: &Path) -> Result<String> {

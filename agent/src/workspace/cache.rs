@@ -19,6 +19,8 @@ pub enum Section {
 }
 
 impl Section {
+    pub const ALL: [Self; 3] = [Self::Sources, Self::Builds, Self::Data];
+
     /// The number is the format of its entries; another format gets another folder.
     fn folder(self) -> &'static str {
         match self {
@@ -146,7 +148,7 @@ impl Cache {
     /// Evicts the entries that were unused longest until the cache is within `limit` bytes, if it can be.
     pub fn trim(&self, limit: u64) -> Result<()> {
         let mut entries = Vec::new();
-        for section in [Section::Sources, Section::Builds, Section::Data] {
+        for section in Section::ALL {
             for entry in fs::read_dir(self.folder(section.folder())?)? {
                 let path = entry?.path();
                 let in_use = self.lock_file(&format!(

@@ -11,6 +11,7 @@ mod manual;
 mod measuring;
 mod metrics;
 mod nodes;
+mod past;
 mod reach;
 mod rounds;
 mod setups;

@@ -191,6 +191,30 @@ fn a_working_tree_is_compared_with_its_head_and_never_changed() {
 }
 
 #[test]
+fn a_commitfest_entry_is_compared_with_the_master_that_it_was_merged_into() {
+    let project = with_tree();
+    let master = shell(
+        &project,
+        "cd pg; git init -qb master; git add .; git commit -qm first; git rev-parse HEAD
+         git switch -qc series; for n in 1 2 3; do echo $n > $n.c; git add .; git commit -qm part$n; done
+         git switch -qc cf/5018 master; git merge -q --no-ff -m merged series
+         git switch -q master; echo later > later.c; git add .; git commit -qm later",
+    );
+    let cfbot = format!("file://{}", project.path("pg").display());
+    let run = |entry| {
+        Ran::of(check(&project, &format!("--commitfest {entry}")).env("PATCHBENCH_CFBOT", &cfbot))
+    };
+    for entry in ["5018", "https://commitfest.postgresql.org/patch/5018/"] {
+        run(entry)
+            .exits(0)
+            .prints(&format!("master: PostgreSQL 99.1 at {master:.12}"))
+            .prints("cf-5018: PostgreSQL 99.1")
+            .prints("cf/5018 adds 3 commits and changes 3 files");
+    }
+    run("17").exits(2).says("`cf/17`");
+}
+
+#[test]
 fn a_branch_on_a_stale_main_line_shows_upstream_s_commits_and_warns() {
     let project = with_tree();
     let upstream = shell(
