@@ -217,6 +217,11 @@ impl<'a> Node<'a> {
         [vec![postmaster], postmaster.children()].concat()
     }
 
+    /// Also the programs that those have started. This is slower to find.
+    pub fn all_processes(&self) -> Vec<Process> {
+        process::descendants(self.child.supervisor_pid())
+    }
+
     /// Waits until at most `most` of its processes have one of these roles, or gives up.
     pub fn await_at_most(&self, most: usize, roles: &[Role]) {
         let started = Instant::now();

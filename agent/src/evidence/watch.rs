@@ -25,7 +25,7 @@ impl Watch {
     pub fn begin(node: &Node) -> Self {
         let log = node.log_from(0);
         let services =
-            node.processes().into_iter().filter(|process| Role::of(*process) == Role::Service);
+            node.all_processes().into_iter().filter(|process| Role::of(*process) == Role::Service);
         Self {
             log_length: node.log_length(),
             was_in_checkpoint: log.rfind("checkpoint starting") > log.rfind("checkpoint complete"),
