@@ -11,7 +11,7 @@ use crate::evidence::logs::Patterns;
 use crate::os::parallel;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result};
-use patchbench_model::{Plan, Variant};
+use patchbench_model::{Mode, Plan, Variant};
 
 /// Each list has one for each variant, in order.
 pub struct Engines {
@@ -57,6 +57,12 @@ impl<'a> Environment<'a> {
             scripts,
             patterns,
         })
+    }
+
+    /// The spec's mode, unless only pgbench would run the changed code.
+    pub fn asked_mode(&self, job: &Job) -> Mode {
+        let measure = &self.plan.measure;
+        if self.client_patches.needs_pgbench(job, measure) { Mode::Isolated } else { measure.mode }
     }
 
     pub fn config(&self, job: &Job, variant: usize) -> Config<'a> {

@@ -7,6 +7,7 @@ use crate::os::host;
 use anyhow::Result;
 use patchbench_driver::{Load, Script, ScriptError};
 use patchbench_model::options::{CellOptions, Restore};
+use patchbench_model::screening::Screening;
 use patchbench_model::spec::Role;
 use patchbench_model::value::Axes;
 use patchbench_model::workload::{CellWork, Timed};
@@ -89,6 +90,17 @@ pub fn all<'a>(plan: &'a Plan, cancel: &Cancel) -> Result<Vec<Job<'a>>> {
     let writers = jobs.iter().filter(|job| !access::seems_to_only_read(job));
     let written = BTreeSet::from_iter(writers.map(|job| job.data_key.clone()));
     jobs.iter_mut().for_each(|job| job.data_is_only_read = !written.contains(&job.data_key));
+    Ok(jobs)
+}
+
+/// Those of the plan's jobs that a hunt has chosen, numbered as its narrowed design numbers them.
+pub fn chosen<'a>(plan: &'a Plan, cancel: &Cancel, screening: &Screening) -> Result<Vec<Job<'a>>> {
+    let mut jobs = all(plan, cancel)?;
+    jobs.retain(|job| screening.chosen.contains(&job.cell));
+    for (cell, job) in jobs.iter_mut().enumerate() {
+        job.cell = cell;
+        job.own.values_mut().for_each(|own| own.cell = cell);
+    }
     Ok(jobs)
 }
 

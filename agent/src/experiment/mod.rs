@@ -17,6 +17,7 @@ mod psql_errors;
 mod reach;
 mod real;
 mod replication;
+mod screener;
 mod scripts;
 mod settings;
 mod sharing;
@@ -25,10 +26,13 @@ mod survey;
 mod trial;
 
 pub use client_patches::ClientPatches;
+pub use data::Datasets;
 pub use environment::{Engines, Environment};
 pub use real::RealExperiment;
+pub use screener::RealScreener;
 
 use anyhow::Result;
+use patchbench_model::reach::Reach;
 use patchbench_model::{Event, Failure, Mode, Outcome};
 use std::time::Duration;
 
@@ -51,6 +55,18 @@ pub trait Experiment {
     fn finish(&mut self) -> Vec<Event> {
         Vec::new()
     }
+}
+
+/// The cheap looks by which a hunt chooses its cells.
+pub trait Screener {
+    /// The reach of each variant that has lines to count, unless it is unknown for any of them.
+    fn reach(&mut self, cell: usize) -> Result<Option<Vec<(usize, Reach)>>>;
+
+    /// Takes one short trial of each variant in `order`, with none of a cell's preparation.
+    fn screen(&mut self, pass: u32, cell: usize, order: &[usize]) -> Result<Vec<(usize, Outcome)>>;
+
+    /// The time that it has taken so far.
+    fn elapsed(&self) -> Duration;
 }
 
 #[derive(Clone, Copy)]

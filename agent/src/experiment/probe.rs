@@ -14,7 +14,7 @@ use crate::evidence::waits::Sampled;
 use crate::evidence::{plans, profile, waits};
 use crate::os::page_cache;
 use crate::os::seed::Seed;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use patchbench_model::metrics::Planning;
 use patchbench_model::options::CacheState;
 use patchbench_model::provenance::AppliedSettings;
@@ -23,7 +23,7 @@ use patchbench_model::{Evidence, Failure, Finding, FindingKind, Mode};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-const OBSERVATION: Duration = Duration::from_millis(150);
+pub const OBSERVATION: Duration = Duration::from_millis(150);
 
 pub struct Probed {
     pub evidence: Evidence,
@@ -73,13 +73,14 @@ pub fn rehearse<'a>(
     job: &Job,
     mode: Mode,
     instance: &mut Instance<'a>,
+    observation: Duration,
 ) -> Option<Box<dyn Action<'a> + 'a>> {
     let seed = Seed(instance.plan.environment.plan.measure.seed).of("probe");
     instance.alive()?;
     let instances = std::slice::from_mut(instance);
     let mut action = action::connect(job, mode, instances, seed);
     if instances[0].plan.steps.allow_warm_up() {
-        action.warm_up(instances, OBSERVATION / 5);
+        action.warm_up(instances, observation / 5);
     }
     instances[0].reset();
     instances[0].alive()?;
@@ -87,15 +88,15 @@ pub fn rehearse<'a>(
     Some(action)
 }
 
-/// Runs a rehearsed action for long enough to see what it does.
-pub fn observe<'a>(action: &mut dyn Action<'a>, instance: &mut Instance<'a>) {
+/// Runs a rehearsed action for `each`, or once where steps come between its executions.
+pub fn observe<'a>(action: &mut dyn Action<'a>, instance: &mut Instance<'a>, each: Duration) {
     let InstancePlan { job, steps, .. } = instance.plan;
     // The steps between a statement's executions would pass for its work.
     let is_unbroken =
         job.repeats_scripts() || (job.work.reset.is_empty() && !steps.restores_each_execution);
     action.run(
         std::slice::from_mut(instance),
-        if is_unbroken { OBSERVATION } else { Duration::ZERO },
+        if is_unbroken { each } else { Duration::ZERO },
         Seed(0),
     );
 }
@@ -135,30 +136,17 @@ fn probe(
     if job.starts_stopped() || job.counts_in_variables() {
         instance.restore();
     }
-    let mut action = rehearse(job, Mode::Paired, instance)?;
+    let mut action = rehearse(job, Mode::Paired, instance, OBSERVATION)?;
     let (transactions, watched) = watched.or_else(|| {
         watch(instance, |instance| {
-            observe(&mut *action, instance);
+            observe(&mut *action, instance, OBSERVATION);
             Some(action.tally(0)?.transactions)
         })
     })?;
     fill_in(&mut probed, job, transactions, watched);
     let environment = instance.plan.environment;
     if environment.plan.evidence.profile {
-        instance.reset();
-        let processes = Vec::from_iter(instance.nodes().iter().flat_map(|node| node.processes()));
-        let instances = std::slice::from_mut(instance);
-        let keep_busy = || {
-            instances[0].reset();
-            action.after_reset(instances);
-            action.run(instances, Duration::from_millis(500), Seed(0));
-        };
-        match profile::record(
-            environment.workspace,
-            &environment.engines[variant],
-            &processes,
-            keep_busy,
-        ) {
+        match record_profile(&mut *action, instance) {
             Ok(stacks) => probed.evidence.profile = stacks,
             Err(error) => {
                 probed.note(FindingKind::EvidenceMissing, None, format!("no profile: {error:#}"))
@@ -171,6 +159,25 @@ fn probe(
     probed.modules =
         programs.map(|all| all.into_iter().filter(|it| it != warm::PREWARM_MODULE).collect());
     Some(probed)
+}
+
+/// perf's stacks of the instance's nodes, while a rehearsed action keeps them busy.
+pub fn record_profile<'a>(
+    action: &mut dyn Action<'a>,
+    instance: &mut Instance<'a>,
+) -> Result<BTreeMap<String, u64>> {
+    instance.reset();
+    let (workspace, engine) = (instance.plan.environment.workspace, instance.plan.config.engine);
+    let processes = Vec::from_iter(instance.nodes().iter().flat_map(|node| node.processes()));
+    ensure!(!processes.is_empty(), "perf needs a node that runs before the timed work begins");
+    let instances = std::slice::from_mut(instance);
+    profile::record(workspace, engine, &processes, || {
+        instances[0].reset();
+        if !instances[0].has_failed() {
+            action.after_reset(instances);
+            action.run(instances, Duration::from_millis(500), Seed(0));
+        }
+    })
 }
 
 impl Probed {

@@ -24,7 +24,8 @@ pub fn add(
     evidence: &mut Evidence,
 ) -> Result<Option<Finding>> {
     let environment = timed.environment;
-    let counted = count(job, timed, evidence.variant, mode);
+    let longest = environment.plan.measure.trial_duration(mode).min(MOST_COUNTING);
+    let counted = count(job, timed, evidence.variant, mode, probe::OBSERVATION, longest);
     environment.workspace.cancel().check()?;
     Ok(counted.map(|reach| evidence.reach = reach).err().map(|error| Finding {
         kind: FindingKind::EvidenceMissing,
@@ -34,7 +35,20 @@ pub fn add(
     }))
 }
 
-fn count(job: &Job, timed: InstancePlan, variant: usize, mode: Mode) -> Result<Option<Reach>> {
+/// A count that is brief enough to be made for hundreds of cells.
+pub fn glance(job: &Job, timed: InstancePlan, variant: usize, mode: Mode) -> Result<Option<Reach>> {
+    count(job, timed, variant, mode, Duration::from_millis(15), Duration::ZERO)
+}
+
+/// Counts in pieces of `each`, until it has seen a line or `longest` has passed.
+fn count(
+    job: &Job,
+    timed: InstancePlan,
+    variant: usize,
+    mode: Mode,
+    each: Duration,
+    longest: Duration,
+) -> Result<Option<Reach>> {
     let environment = timed.environment;
     let Some(instrumented) = &environment.instrumented[variant] else { return Ok(None) };
     let (engine, config) = (&instrumented.engine, timed.config.clone());
@@ -43,7 +57,6 @@ fn count(job: &Job, timed: InstancePlan, variant: usize, mode: Mode) -> Result<O
     // The driver is quicker, so pgbench runs only where it must.
     let runs_pgbench = job.client.why_only_pgbench().is_some()
         || environment.client_patches.times_own_pgbench(job, mode);
-    let longest = environment.plan.measure.trial_duration(mode).min(MOST_COUNTING);
     let mode = if runs_pgbench { Mode::Isolated } else { Mode::Paired };
     let shared = Mutex::new(instrumented.count()?);
     let count = || shared.lock().unwrap_or_else(PoisonError::into_inner);
@@ -57,13 +70,13 @@ fn count(job: &Job, timed: InstancePlan, variant: usize, mode: Mode) -> Result<O
         ..timed
     };
     let ran = Instance::with(plan, |instance| {
-        let mut action = probe::rehearse(job, mode, instance)?;
+        let mut action = probe::rehearse(job, mode, instance, each)?;
         if runs_pgbench {
             instance.attempt(|it| count().discount(|| only_connect(environment, job, it.node()?)));
         }
         let started = Instant::now();
         loop {
-            probe::observe(&mut *action, instance);
+            probe::observe(&mut *action, instance, each);
             if count().has_seen_a_line() || started.elapsed() >= longest {
                 return Some(());
             }

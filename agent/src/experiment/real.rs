@@ -2,7 +2,7 @@
 
 use super::data::{self, Datasets};
 use super::environment::Environment;
-use super::instance::InstancePlan;
+use super::instance::{Instance, InstancePlan};
 use super::job::Job;
 use super::method::Method;
 use super::programs::Programs;
@@ -12,7 +12,6 @@ use super::trial::Running;
 use super::{
     Experiment, Measured, Preparation, Stage, Visit, guards, preflight, probe, reach, survey, trial,
 };
-use crate::build::Builder;
 use crate::os::load::LoadMeter;
 use crate::os::seed::Seed;
 use anyhow::Result;
@@ -42,9 +41,9 @@ pub struct RealExperiment<'a> {
 impl<'a> RealExperiment<'a> {
     /// A resumed run measures the cells of `so_far` on as it began them.
     pub fn new(
-        builder: Builder<'a>,
         environment: &'a Environment<'a>,
         jobs: &'a [Job<'a>],
+        datasets: Datasets<'a>,
         layouts: Layouts,
         so_far: &RunResult,
     ) -> Result<Self> {
@@ -53,7 +52,7 @@ impl<'a> RealExperiment<'a> {
             jobs,
             memory: preflight::check_settings(environment, jobs)?,
             programs: Programs::new(environment, jobs, layouts)?,
-            datasets: Datasets::new(builder),
+            datasets,
             methods: (0..jobs.len())
                 .filter_map(|cell| Some((cell, Method::so_far(so_far, cell)?)))
                 .collect(),
@@ -74,11 +73,12 @@ impl<'a> RealExperiment<'a> {
         visit: &Visit,
         running: &mut Running<'s>,
     ) -> Result<Measured> {
-        let (Prepared { job, method, steps }, cell) = (self.prepared(visit), visit.cell);
+        let (prepared @ Prepared { job, method, .. }, cell) = (self.prepared(visit), visit.cell);
+        let duration = self.environment.plan.measure.trial_duration(method.mode);
         let seed = Seed(self.environment.plan.measure.seed).of(round).of(cell);
         let datasets = self.datasets.of(job, &visit.order);
         let (mut outcomes, mut events) = (Vec::new(), Vec::new());
-        for trial in trial::run(self.environment, job, method, steps, &datasets, seed, running)? {
+        for trial in trial::run(self.environment, prepared, &datasets, duration, seed, running)? {
             if let Outcome::Failed(failure) = &trial.outcome {
                 self.environment.workspace.rule_out_full_disk(failure)?;
             }
@@ -90,6 +90,27 @@ impl<'a> RealExperiment<'a> {
             outcomes.push((trial.variant, trial.outcome));
         }
         Ok(Measured { outcomes, events, mode: method.mode, took: Duration::ZERO })
+    }
+
+    /// Profiles a cell that has been measured. A variant for which that fails is left out.
+    pub fn profile(&self, cell: usize) -> Result<Vec<Event>> {
+        let (environment, job) = (self.environment, &self.jobs[cell]);
+        let Some(steps) = self.steps.get(&cell) else { return Ok(Vec::new()) };
+        let profile = |(variant, dataset)| {
+            let stacks = Instance::with(
+                InstancePlan::new(environment, job, (variant, dataset), steps),
+                |instance| {
+                    let mut action =
+                        probe::rehearse(job, Mode::Paired, instance, probe::OBSERVATION)?;
+                    probe::record_profile(&mut *action, instance).ok()
+                },
+            );
+            Some(Event::Profile { cell, variant, stacks: stacks.ok()? })
+        };
+        let variants = Vec::from_iter(0..environment.engines.len());
+        let profiles = self.datasets.of(job, &variants).into_iter().filter_map(profile).collect();
+        environment.workspace.cancel().check()?;
+        Ok(profiles)
     }
 
     /// A shorter stretch than `least` is too noisy to judge, and is carried over.
@@ -131,9 +152,7 @@ impl Experiment for RealExperiment<'_> {
         }
         let pressures: Vec<_> = healthy.iter().map(|probed| probed.pressure).collect();
         let measure = &environment.plan.measure;
-        let needs_pgbench = environment.client_patches.needs_pgbench(job, measure);
-        let mode = if needs_pgbench { Mode::Isolated } else { measure.mode };
-        let measure = &Measure { mode, ..measure.clone() };
+        let measure = &Measure { mode: environment.asked_mode(job), ..measure.clone() };
         let choose = || Method::choose(measure, job, &steps, self.memory[cell], &pressures);
         let method = self.methods.entry(cell).or_insert_with(choose);
         let unpinned = method.unpin_if_refused(&environment.workspace.launcher);

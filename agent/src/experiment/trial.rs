@@ -5,8 +5,7 @@ use super::environment::Environment;
 use super::guards;
 use super::instance::{Instance, InstancePlan};
 use super::job::Job;
-use super::method::Method;
-use super::steps::Steps;
+use super::sharing::Prepared;
 use crate::cluster::dataset::Dataset;
 use crate::evidence::usage::Usage;
 use crate::os::parallel;
@@ -45,20 +44,21 @@ impl Drop for Running<'_> {
 /// It takes over what is `running`, and in the paired mode leaves its own instances there.
 pub fn run<'a>(
     environment: &'a Environment<'a>,
-    job: &'a Job<'a>,
-    method: &Method,
-    steps: &'a Steps,
+    prepared: Prepared<'a>,
     variants: &[(usize, &'a Dataset<'a>)],
+    duration: Duration,
     seed: Seed,
     running: &mut Running<'a>,
 ) -> Result<Vec<Taken>> {
     let mut measured = Vec::new();
-    for group in
-        variants.chunks(if method.mode == Mode::Paired { variants.len().max(1) } else { 1 })
-    {
+    for group in variants.chunks(if prepared.method.mode == Mode::Paired {
+        variants.len().max(1)
+    } else {
+        1
+    }) {
         let mut group = group.to_vec();
         while !group.is_empty() {
-            let outcome = together(environment, job, method, steps, &group, seed, running);
+            let outcome = together(environment, prepared, &group, duration, seed, running);
             // What an interrupt broke is no failure of the variant's.
             environment.workspace.cancel().check()?;
             match outcome {
@@ -88,13 +88,13 @@ type Failures = Vec<(usize, Failure)>;
 
 fn together<'a>(
     environment: &'a Environment<'a>,
-    job: &'a Job<'a>,
-    method: &Method,
-    steps: &'a Steps,
+    prepared: Prepared<'a>,
     group: &[(usize, &'a Dataset<'a>)],
+    duration: Duration,
     seed: Seed,
     running: &mut Running<'a>,
 ) -> Result<Vec<Taken>, Failures> {
+    let Prepared { job, method, steps } = prepared;
     let variants = || group.iter().map(|(variant, _)| *variant);
     let earlier = Vec::from_iter(variants().map(|variant| running.0.remove(&variant)));
     *running = Running::default();
@@ -109,7 +109,7 @@ fn together<'a>(
     if steps.allow_warm_up() {
         action.warm_up(&mut instances, job.warm_up(method.mode));
     }
-    let duration = environment.plan.measure.trial_duration(method.mode);
+    let duration = Measure::fit(method.mode, duration);
     let longest = job.workload.spec.reset_every.map(|span| Measure::fit(method.mode, span.0));
     let mut seeds = (0..).map(|index: usize| seed.of(index));
     for (part, seed) in parts(duration, longest).zip(&mut seeds) {

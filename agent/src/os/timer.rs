@@ -5,11 +5,12 @@
 
 use super::files;
 use anyhow::{Context, Result};
+use rustix::process::{Pid, WaitOptions, getpid, set_child_subreaper, wait};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
 const NAME: &str = "patchbench-timer";
@@ -58,8 +59,17 @@ pub fn main_if_timer() -> Option<ExitCode> {
 
 fn time(command: &[OsString]) -> Result<ExitCode> {
     let (program, args) = command.split_first().context("no command")?;
+    // A server that pg_ctl starts loses its parent, and its usage would go uncounted with that.
+    set_child_subreaper(Some(getpid()))?;
     let started = Instant::now();
-    let status = Command::new(program).args(args).status()?;
+    let child = Pid::from_raw(Command::new(program).args(args).spawn()?.id() as i32);
+    let status = loop {
+        if let Some((_, status)) =
+            wait(WaitOptions::empty())?.filter(|(pid, _)| Some(*pid) == child)
+        {
+            break ExitStatus::from_raw(status.as_raw());
+        }
+    };
     let (elapsed, usage) = (started.elapsed(), usage_of_children());
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let timing = Timing {

@@ -2,6 +2,7 @@
 //!
 //! This floor knows cells, variants and samples. All that concerns PostgreSQL is behind [`Experiment`].
 
+pub mod hunt;
 pub mod recorder;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,7 @@ use anyhow::Result;
 use patchbench_model::{Event, Failure, Measure, Outcome, Rule, RunResult, Stop, Trial, limits};
 use recorder::Recorder;
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Where the rounds stand.
 #[derive(Clone, Copy)]
@@ -125,13 +126,17 @@ impl Rounds<'_, '_> {
         let position = Position { round, cell, spent: self.spent };
         let mut outcomes = Vec::new();
         if self.prepared.insert(cell) {
-            let variants = self.alive(cell);
+            let (variants, started) = (self.alive(cell), Instant::now());
             let mut announce = |stage| self.listener.stage(stage, position);
             let mut preparation = self.experiment.prepare(cell, &variants, &mut announce)?;
             for event in &mut preparation.events {
                 if let Event::Evidence(evidence) = event {
                     evidence.rule = self.rule;
                 }
+            }
+            // A hunt answers within its budget, whatever the time goes to.
+            if self.measure.hunt {
+                self.spent += started.elapsed();
             }
             self.recorder.keep(preparation.events)?;
             for (variant, failure) in preparation.failures {

@@ -2,23 +2,23 @@
 
 mod engines;
 pub mod journal;
+mod measuring;
 pub mod prepare;
 mod progress;
 
 use crate::build::Builder;
 use crate::evidence::{profile, regress};
-use crate::experiment::{Environment, RealExperiment};
+use crate::experiment::Environment;
 use crate::os::cancel::Cancel;
 use crate::os::host;
 use crate::os::launcher::Confinement;
-use crate::rounds::{self, recorder::Recorder};
+use crate::rounds::recorder::Recorder;
 use crate::source::Sources;
 use crate::workspace::cache::Cache;
 use crate::workspace::{Observer, Workspace};
 use anyhow::Result;
 use patchbench_model::{Event, Finding, FindingKind, Layouts, Pin, Plan, Provenance};
 use prepare::{Origin, Prepared};
-use progress::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -123,14 +123,6 @@ impl Runner {
         let _host = self.builder().locks().host_for_measuring()?;
         self.observer.step("running initdb");
         let environment = Environment::new(&self.workspace, plan, &engines, &prepared.patterns)?;
-        let mut experiment = RealExperiment::new(
-            self.builder(),
-            &environment,
-            &prepared.jobs,
-            layouts,
-            recorder.result(),
-        )?;
-        let mut display = Display::new(plan, &recorder.result().design, &*self.observer);
-        rounds::run(&plan.measure, &mut experiment, recorder, &mut display)
+        measuring::run(self.builder(), &environment, &prepared.jobs, layouts, recorder)
     }
 }

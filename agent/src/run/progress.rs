@@ -3,7 +3,8 @@
 use crate::experiment::Stage;
 use crate::rounds::{Listener, Position};
 use crate::workspace::Observer;
-use patchbench_model::{Design, Failure, Plan, Progress, Stop};
+use patchbench_model::{Cell, Design, Failure, Plan, Progress, Stop};
+use std::time::Duration;
 
 pub struct Display<'a> {
     plan: &'a Plan,
@@ -32,6 +33,20 @@ impl<'a> Display<'a> {
                 (fraction, spent.as_secs_f64() / fraction)
             }
         }
+    }
+}
+
+/// Where a hunt stands before its rounds. With a fixed number of rounds, it has no time to keep to.
+pub fn of_hunt(plan: &Plan, step: &str, cell: &Cell, spent: Duration) -> Progress {
+    let budget = match plan.measure.stop {
+        Stop::Precision { budget, .. } => Some(budget.0),
+        Stop::Rounds(_) => None,
+    };
+    Progress {
+        step: step.into(),
+        cell: Some(cell.to_string()),
+        fraction: budget.map(|budget| spent.div_duration_f64(budget).min(1.0)),
+        seconds_left: budget.map(|budget| budget.saturating_sub(spent).as_secs()),
     }
 }
 

@@ -57,6 +57,15 @@ fn a_command_can_work_on_a_stopped_cluster() {
 }
 
 #[test]
+fn a_server_that_a_command_starts_counts_in_its_usage() {
+    let project = twins(
+        r#"command = 'pg_ctl start -o "-k $PGSOCKETDIR -h \"\"" && psql -c "SELECT length(repeat(chr(65), 100000000))" && pg_ctl stop'
+           stopped = true"#,
+    );
+    assert!(samples(&measured(&project), "memory").iter().all(|kb| *kb > 90_000.0));
+}
+
+#[test]
 fn every_recovery_replays_the_same_wal() {
     let project = twins("recovery = 'write.sql'\nsetup = 'setup.sql'");
     project.write("setup.sql", ROWS).write("write.sql", "UPDATE t SET i = -i;");

@@ -85,7 +85,10 @@ fn other_load_warns_and_the_run_s_own_does_not() {
         warning_kinds(&report).contains(&"other-load")
     };
     // A virtual machine's neighbours may take its cores for a while.
-    assert!((0..10).any(|_| !warns()), "the run took its own work for another's, or this host is busy");
+    assert!(
+        (0..10).any(|_| !warns()),
+        "the run took its own work for another's, or this host is busy"
+    );
     let _load = Running::start(project.command("sh").args(["-c", SPIN]));
     assert!(warns());
 }

@@ -7,6 +7,7 @@ mod commands;
 mod failures;
 mod guards;
 mod hosts;
+mod hunting;
 mod manual;
 mod measuring;
 mod metrics;

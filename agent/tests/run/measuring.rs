@@ -1,7 +1,7 @@
 //! Every kind of workload, in both modes.
 
 use crate::support::{AGENT, Project, Ran};
-use crate::{TWIN_ON_A_SCRIPT, comparison, warning_kinds};
+use crate::{TWIN_ON_A_SCRIPT, comparison, samples, warning_kinds};
 use patchbench_model::{Mode, Outcome, RunResult, builtin};
 use std::os::unix::process::CommandExt;
 
@@ -113,10 +113,7 @@ fn background_sessions_are_open_before_the_untimed_step() {
     project.write("q.sql", "SELECT count(*) AS holding, (TABLE seen) AS seen FROM pg_stat_activity WHERE state = 'idle in transaction';");
     project.run("run --rounds 1 --duration 20ms --out r.json").exits(0);
     let result = project.result("r.json");
-    assert_eq!(
-        result.trials[0].outcome,
-        Outcome::Samples([("holding".into(), 120.0), ("seen".into(), 122.0)].into())
-    );
+    assert_eq!([samples(&result, "holding"), samples(&result, "seen")], [[120.0; 2], [122.0; 2]]);
     assert_eq!(modes(&result), [Mode::Isolated]);
 }
 

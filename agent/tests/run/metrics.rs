@@ -64,13 +64,12 @@ fn a_trial_lasts_until_its_primary_quantile_is_known() {
 
 #[test]
 fn many_isolated_clients_are_timed_once_they_have_connected() {
-    let project = twins("script = 'q.sql'\nclients = 300");
-    project.write(
-        "q.sql",
-        "SELECT 1 / (count(*) >= 300)::int FROM pg_stat_get_backend_idset();\n\\sleep 200 ms",
-    );
+    let project = twins("script = 'q.sql'\nclients = 300").alone();
+    project.write("q.sql", "SELECT 1;\n\\sleep 200 ms");
     project.run("run --mode isolated --duration 1s --out r.json").exits(0);
-    assert_eq!(samples(&project.result("r.json"), "tps").len(), 2);
+    // The sleep allows 1500 a second, and no client may lose much of the trial to connecting.
+    let tps = samples(&project.result("r.json"), "tps");
+    assert!(tps.iter().all(|tps| (1200.0..1600.0).contains(tps)), "{tps:?}");
 }
 
 #[test]

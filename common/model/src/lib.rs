@@ -17,6 +17,7 @@ pub mod provenance;
 pub mod reach;
 pub mod result;
 pub mod sample;
+pub mod screening;
 pub mod spec;
 pub mod suite;
 pub mod time_series;

@@ -2,6 +2,7 @@
 
 use crate::plan::Pin;
 use crate::reach::ChangedCode;
+use crate::screening::Screening;
 use crate::spec::Layouts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -60,6 +61,9 @@ pub struct BuildInfo {
     /// Absent in a result that records no reach.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed: Option<ChangedCode>,
+    /// The base's build holds that of the run; see [`RunResult::screening`](crate::RunResult::screening).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screening: Option<Screening>,
 }
 
 /// The settings that differ from initdb's, and always `shared_buffers` and those of huge pages, as

@@ -11,10 +11,11 @@ use crate::limits;
 use crate::plan::Plan;
 use crate::provenance::{AppliedSettings, Provenance};
 use crate::sample::{Failure, Outcome, Trial};
+use crate::screening::Screening;
 use crate::time_series::TimeSeries;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// The format of a result that uses any [`Features`]. Its readers look for features that they do
 /// not know, so a new feature needs no new format.
@@ -97,6 +98,14 @@ pub enum Event {
         variant: usize,
         series: TimeSeries,
     },
+    /// A hunt has chosen its cells. Later events count cells among those alone.
+    Screened(Box<Screening>),
+    /// perf's sample counts by call stack, which join that variant's evidence on the cell.
+    Profile {
+        cell: usize,
+        variant: usize,
+        stacks: BTreeMap<String, u64>,
+    },
     /// All variants' trials of one cell in one round, so that no cut leaves half a pair.
     Trials {
         trials: Vec<Trial>,
@@ -170,7 +179,11 @@ impl RunResult {
             self.format = FORMAT;
         }
         match event {
-            Event::Built { base_name, provenance } => {
+            Event::Built { base_name, mut provenance } => {
+                // A run that is resumed builds again.
+                if let Some(base) = provenance.builds.first_mut() {
+                    base.screening = self.screening().cloned();
+                }
                 if let Some(name) = self.design.variants.first_mut() {
                     *name = base_name;
                 }
@@ -181,6 +194,16 @@ impl RunResult {
             Event::Check(check) => self.checks.push(check),
             Event::Evidence(evidence) => self.evidence.push(*evidence),
             Event::Series { cell, variant, series } => self.add_series(cell, variant, series),
+            Event::Screened(screening) => {
+                screening.narrow(&mut self.design);
+                self.measuring_seconds = screening.seconds;
+                if let Some(base) = self.provenance.as_mut().and_then(|it| it.builds.first_mut()) {
+                    base.screening = Some(*screening);
+                }
+            }
+            Event::Profile { cell, variant, stacks } => {
+                self.evidence_of(cell, variant).profile = stacks
+            }
             Event::Trials { trials, measuring_seconds } => {
                 let cell = trials.first().map(|trial| trial.cell);
                 let is_own = |it: &&mut Evidence| Some(it.cell) == cell && it.rule.is_some();
@@ -203,19 +226,28 @@ impl RunResult {
         self.evidence.iter().find_map(|evidence| evidence.rule).unwrap_or_default()
     }
 
+    /// How its cells were chosen from the plan's, once a hunt has done that.
+    pub fn screening(&self) -> Option<&Screening> {
+        self.provenance.as_ref()?.builds.first()?.screening.as_ref()
+    }
+
     /// Whether there is room for another time series of this variant on this cell.
     pub fn keeps_series(&self, cell: usize, variant: usize) -> bool {
         let own = self.evidence.iter().find(|it| (it.cell, it.variant) == (cell, variant));
         own.is_none_or(|evidence| evidence.series.len() < limits::SERIES_TRIALS)
     }
 
-    fn add_series(&mut self, cell: usize, variant: usize, mut series: TimeSeries) {
+    fn evidence_of(&mut self, cell: usize, variant: usize) -> &mut Evidence {
         let own = self.evidence.iter().position(|it| (it.cell, it.variant) == (cell, variant));
         let own = own.unwrap_or_else(|| {
             self.evidence.push(Evidence { cell, variant, ..Evidence::default() });
             self.evidence.len() - 1
         });
-        let kept = &mut self.evidence[own].series;
+        &mut self.evidence[own]
+    }
+
+    fn add_series(&mut self, cell: usize, variant: usize, mut series: TimeSeries) {
+        let kept = &mut self.evidence_of(cell, variant).series;
         // A resumed run repeats the round that was cut short.
         kept.retain(|earlier| earlier.round != series.round);
         series.points.truncate(limits::SERIES_POINTS);

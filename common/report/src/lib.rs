@@ -9,6 +9,7 @@ mod failures;
 pub mod flame;
 mod footer;
 mod forecast;
+mod hunt;
 mod letter;
 mod metric;
 mod number;
@@ -27,6 +28,7 @@ mod warnings;
 mod words;
 
 pub use allocation::next_cells;
+pub use hunt::{Extreme, Hunt};
 pub use metric::verdict_label;
 pub use options::{Error, Format, MoreOptions, Options, Style, Verdict};
 pub use report::Report;

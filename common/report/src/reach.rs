@@ -6,7 +6,7 @@ use crate::words::{distinct, grouped, listed};
 use patchbench_model::RunResult;
 use patchbench_model::reach::{ChangedCode, Reach};
 use patchbench_model::words::counted;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Longer lists end in `and 7 more`. JSON has all the functions.
 const MOST_FUNCTIONS: usize = 20;
@@ -25,6 +25,8 @@ struct OfVariant<'a> {
     /// The cells whose reach is known.
     cells: BTreeMap<usize, &'a Reach>,
     is_known_everywhere: bool,
+    /// The changed functions that ran in cells that a hunt did not go on to measure.
+    run_elsewhere: BTreeSet<usize>,
 }
 
 impl<'a> Reaches<'a> {
@@ -35,7 +37,9 @@ impl<'a> Reaches<'a> {
             let cells: BTreeMap<_, _> =
                 own.filter_map(|it| Some((it.cell, it.reach.as_ref()?))).collect();
             let is_known_everywhere = !cells.is_empty() && cells.len() == result.design.cells.len();
-            Some(OfVariant { name, changed: changed?, cells, is_known_everywhere })
+            let run_elsewhere = result.screening().and_then(|it| it.functions.get(&index).cloned());
+            let run_elsewhere = run_elsewhere.unwrap_or_default();
+            Some(OfVariant { name, changed: changed?, cells, is_known_everywhere, run_elsewhere })
         };
         let changes = result.design.variants.iter().zip(builds.map(|it| it.changed.as_ref()));
         let variants: Option<_> = changes.enumerate().map(of_variant).collect();
@@ -153,8 +157,14 @@ impl OfVariant<'_> {
     }
 
     fn describe(&self, result: &RunResult) -> VariantReach {
-        let has_run =
-            |index: &usize| self.cells.values().any(|it| it.functions.contains_key(index));
+        let has_run = |index: &usize| {
+            self.run_elsewhere.contains(index)
+                || self.cells.values().any(|it| it.functions.contains_key(index))
+        };
+        let is_complete = self.is_known_everywhere
+            && result
+                .screening()
+                .is_none_or(|it| it.skipped == 0 && (it.counted > 0 || it.only_screened == 0));
         let not_run: Vec<_> = (self.changed.functions.iter().enumerate())
             .filter(|(index, it)| {
                 !self.cells.is_empty() && !has_run(index) && !it.is_partly_counted
@@ -164,8 +174,7 @@ impl OfVariant<'_> {
         let not_run = distinct(not_run);
         let mut sentences = vec![self.extent(result)];
         if !not_run.is_empty() {
-            let subject =
-                if self.is_known_everywhere { "No cell" } else { "No cell whose reach is known" };
+            let subject = if is_complete { "No cell" } else { "No cell whose reach is known" };
             sentences.push(format!(
                 "{subject} ran the changes in {}.",
                 listed(&not_run, MOST_FUNCTIONS)

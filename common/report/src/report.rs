@@ -1,12 +1,13 @@
 //! Puts a report together.
 
 use crate::compare::{Comparer, is_shown};
+use crate::hunt::Hunt;
 use crate::letter::Letter;
 use crate::metric::never_yielded;
 use crate::options::{Error, Format, MoreOptions, Options, Verdict};
 use crate::view::{CellEvidence, Fact, FailureNote, Step, Table, VariantReach, Warning};
 use crate::words::distinct;
-use crate::{evidence, failures, footer, overview, render, summary, table, warnings};
+use crate::{evidence, failures, footer, hunt, overview, render, summary, table, warnings};
 use patchbench_model::{Percent, RunResult, design::WorkloadDesign};
 
 /// Everything that is said about one result.
@@ -23,6 +24,8 @@ pub struct Report {
     pub tables: Vec<Table>,
     /// Explains the marks in the tables; may be empty.
     pub legend: String,
+    /// Where the cells were chosen from many.
+    pub hunt: Option<Hunt>,
     /// Which patch of a series causes what.
     pub steps: Vec<Step>,
     /// For each variant whose source differs from the base's.
@@ -77,6 +80,9 @@ impl Report {
 
         let others: Vec<usize> = (0..variants.len()).filter(|it| *it != reference).collect();
         let mut tables = compare(reference, &others);
+        if result.screening().is_some() {
+            hunt::sort(&mut tables);
+        }
         let layout = overview::layout(&options, more, variants.len());
         let legend = table::lay_out(&mut tables, &layout, margin);
         tables.iter_mut().for_each(|table| overview::apply(table, more));
@@ -96,6 +102,7 @@ impl Report {
             reference: variants[reference].clone(),
             margin,
             legend,
+            hunt: hunt::describe(result, &tables, margin),
             steps: summary::steps(&comparer, compare),
             reach: comparer.reaches.describe(),
             failures: failures::list(result, metric),

@@ -187,7 +187,7 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
 }
 
 /// A ratio as its table shows it, so that a reader finds the sentence's number there.
-fn size(table: &Table, cell: &CellComparison, comparison: &Comparison) -> String {
+pub(crate) fn size(table: &Table, cell: &CellComparison, comparison: &Comparison) -> String {
     match table.entry(cell, comparison) {
         Some(entry) if table.style == Style::Diff => entry.text.clone(),
         Some(entry) => format!("{} of {}'s", entry.text, cell.base.variant),

@@ -97,7 +97,8 @@ fn continues(later: &RunResult, earlier: &RunResult) -> bool {
     matches!(earlier.status, Status::Unfinished | Status::Interrupted)
         && extent(later) > extent(earlier)
         && later.started == earlier.started
-        && later.design.cells == earlier.design.cells
+        // A hunt narrows its cells before its first trial.
+        && (later.design.cells == earlier.design.cells || (later.screening().is_some() && earlier.trials.is_empty()))
         && planned_names(later) == planned_names(earlier)
         && host(earlier).is_none_or(|name| host(later) == Some(name))
         && later.trials.starts_with(&earlier.trials)

@@ -117,6 +117,15 @@ fn verdict(details: &RunDetails) -> Markup {
     let download = |format| links::report(&run.id, options, format);
     html! {
         p.verdict { @if !run.state.has_ended() { span.badge.active { "so far" } " " } (report.summary) }
+        @if let Some(hunt) = &report.hunt {
+            section #hunt .card {
+                @for extreme in &hunt.extremes {
+                    p { (extreme.sentence) }
+                    @if let Some(code) = &extreme.code { pre { (code) } }
+                }
+                p.muted { (hunt.text) }
+            }
+        }
         @for warning in &report.warnings {
             div.notice.warning {
                 p { b { "Warning: " } (warning.message) }

@@ -76,9 +76,10 @@ impl<'a> Pgbench<'a> {
 
     /// Returns the throughput that it saw.
     fn rehearse(&mut self, instance: &Instance<'a>, each: Duration) -> Result<f64> {
-        if let Some(load) =
-            self.load.as_ref().filter(|it| it.clients <= super::MOST_CLIENTS_OF_PGBENCH)
-        {
+        // Only pgbench itself can show how long it takes to connect.
+        let connects_much =
+            self.job.options.connect || self.job.work.clients > super::MOST_CLIENTS_OF_PGBENCH;
+        if let Some(load) = self.load.as_ref().filter(|_| !connects_much) {
             let mut paired = Paired::connect(load, &[instance.node()?.target()]);
             return Ok(paired.measure(&Turns { each, shortest: each, seed: 0 }).remove(0)?.tps());
         }

@@ -22,7 +22,10 @@ pub(crate) struct Work {
 
 pub(super) fn describe(result: &RunResult, attach: bool) -> (Vec<Work>, Vec<Attachment>) {
     let (mut all, mut attachments, mut room) = (Vec::new(), Vec::new(), ALL_LINES);
-    for workload in result.plan.iter().flat_map(|plan| &plan.workloads) {
+    // A hunt measures only some of the plan's workloads.
+    let is_measured =
+        |it: &&Workload| result.design.workloads.iter().any(|kept| kept.name == it.name);
+    for workload in result.plan.iter().flat_map(|plan| &plan.workloads).filter(is_measured) {
         let (name, spec) = (&workload.name, &workload.spec);
         let mut scripts = Vec::new();
         scripts.extend(spec.command.iter().map(|it| ("command:".into(), Some(it.clone()))));

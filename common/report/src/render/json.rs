@@ -71,6 +71,8 @@ pub(crate) fn render(report: &Report) -> String {
         steps: &'a [crate::Step],
         #[serde(skip_serializing_if = "<[_]>::is_empty")]
         reach: &'a [crate::VariantReach],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hunt: Option<&'a crate::Hunt>,
         #[serde(flatten)]
         tail: Value,
     }
@@ -91,7 +93,13 @@ pub(crate) fn render(report: &Report) -> String {
         "footer": report.footer,
         "command": report.command,
     });
-    let document =
-        Document { head, tables: &report.tables, steps: &report.steps, reach: &report.reach, tail };
+    let document = Document {
+        head,
+        tables: &report.tables,
+        steps: &report.steps,
+        reach: &report.reach,
+        hunt: report.hunt.as_ref(),
+        tail,
+    };
     serde_json::to_string_pretty(&document).expect("a report has only string keys") + "\n"
 }

@@ -33,6 +33,13 @@ pub(super) fn blocks(report: &Report, reader: Reader) -> Vec<Block<'_>> {
     let shown = |text: &str| if is_mail { without_paths(text) } else { text.to_owned() };
     let opening = Block::Title(if is_mail { "Hi," } else { &report.title });
     let mut blocks = vec![opening, Block::Paragraph(report.summary.clone())];
+    if let Some(hunt) = &report.hunt {
+        for extreme in &hunt.extremes {
+            blocks.push(Block::Paragraph(extreme.sentence.clone()));
+            blocks.extend(extreme.code.iter().map(|code| Block::Verbatim(code.into())));
+        }
+        blocks.extend((!hunt.text.is_empty()).then(|| Block::Paragraph(hunt.text.clone())));
+    }
     for table in &report.tables {
         blocks.push(Block::Heading(table.heading.clone()));
         blocks.extend(table.grids.iter().map(|grid| Block::Grid(grid, Some(table.style))));
