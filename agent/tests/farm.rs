@@ -101,12 +101,9 @@ fn a_submitted_patch_is_built_measured_and_shown_on_a_matching_agent() {
     let _worker = farm.worker("--label small");
     let patch = example_patch("no-context-freelist.patch");
     let ran = farm.submit(&format!("--base 18 --patch {} --workload context-micro --axis allocations=0 --axis bytes=16 --rounds 2 --label small --profile --wait", patch.display()));
-    ran.exits(0)
-        .prints("no-context-freelist.patch")
-        .prints("shuffled")
-        .prints("AllocSet")
-        .prints("changed line")
-        .prints("times a second");
+    let ran =
+        ran.exits(0).prints("no-context-freelist.patch").prints("shuffled").prints("AllocSet");
+    assert!(!ran.prints("changed lines ran").stdout.contains("patch-not-reached"));
     assert_eq!(farm.view(&elsewhere).state, RunState::Queued);
 }
 
