@@ -26,6 +26,9 @@ pub fn remove(
         // Make knows the headers of a `*_srv.o` only from its frontend twin, which includes fewer.
         let untracked = commands.compiles.iter().filter(|(_, it)| it.dependencies.is_none());
         untracked.map(|(object, _)| object).try_for_each(|object| remove(object))?;
+        // PostgreSQL's rules make every file secondary, so a missing object is made again only if
+        // what holds it is missing too.
+        commands.archives.keys().try_for_each(|archive| remove(archive))?;
         // The generators read headers that their rules do not name. They keep unchanged outputs.
         remove_below(tree, "src", |path| path.to_string_lossy().ends_with("-stamp"))?;
     }
@@ -77,13 +80,14 @@ fn remove_below(tree: &Path, folder: &str, is_outdated: impl Fn(&Path) -> bool) 
 mod tests {
     use super::*;
 
-    const PRODUCTS: [&str; 6] = [
+    const PRODUCTS: [&str; 7] = [
         "src/bin/psql",
         "src/common/a.o",
         "src/common/a_srv.o",
         "src/common/bki-stamp",
         "src/common/config.h",
         "src/common/generated.h",
+        "src/common/liba.a",
     ];
 
     /// The names of the products that are removed if `path` gets this content.
@@ -94,7 +98,7 @@ mod tests {
             files::write(tree, name, b"OBJS = a.o", None).unwrap();
         }
         let log = "make: Entering directory '/t/src/common'\n\
-                   cc -c -o a.o a.c -MF a.Po\ncc -c a.c -o a_srv.o\n\
+                   cc -c -o a.o a.c -MF a.Po\ncc -c a.c -o a_srv.o\nar crs liba.a a_srv.o\n\
                    make: Entering directory '/t/src/bin'\ncc psql.o -o psql\n";
         let mut commands = Commands::default();
         commands.update(log, Path::new("/t"));
@@ -110,9 +114,9 @@ mod tests {
         assert_eq!(removed("src/backend/a.c", ""), "");
         assert_eq!(removed("doc/a.sgml", ""), "");
         assert_eq!(removed("src/fe_utils/a.c", ""), "psql");
-        assert_eq!(removed("src/include/a.h", ""), "psql a_srv.o bki-stamp");
+        assert_eq!(removed("src/include/a.h", ""), "psql a_srv.o bki-stamp liba.a");
         let makefile = |content| removed("src/common/Makefile", content);
-        assert_eq!(makefile("OBJS = a.o \\\n b.o"), "psql a.o a_srv.o bki-stamp");
-        assert_eq!(makefile("FLAGS = -x"), "psql a.o a_srv.o bki-stamp generated.h");
+        assert_eq!(makefile("OBJS = a.o \\\n b.o"), "psql a.o a_srv.o bki-stamp liba.a");
+        assert_eq!(makefile("FLAGS = -x"), "psql a.o a_srv.o bki-stamp generated.h liba.a");
     }
 }
