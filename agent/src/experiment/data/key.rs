@@ -3,6 +3,7 @@
 use anyhow::Result;
 use patchbench_model::Workload;
 use patchbench_model::options::CellOptions;
+use patchbench_model::spec::is_shell_script;
 use patchbench_model::workload::{CellWork, Timed};
 use regex_lite::Regex;
 use std::borrow::Cow;
@@ -100,7 +101,8 @@ pub fn loading_scripts<'a>(
 ) -> Vec<Cow<'a, str>> {
     let text = |name| workload.files.get(name).map(|file| file.text());
     let mut texts: Vec<_> = script_names(work, options).filter_map(text).collect();
-    if texts.iter().any(|text| text.contains("\\i")) {
+    let runs_shell = script_names(work, options).any(|name| is_shell_script(name));
+    if runs_shell || texts.iter().any(|text| text.contains("\\i")) {
         texts.extend(work.data_files.iter().filter_map(text));
     }
     texts

@@ -1,87 +1,25 @@
 //! One variant's freshly started nodes for one cell, with the background sessions and the meters.
 
+mod plan;
+mod timing;
+mod warming;
+
+pub use plan::InstancePlan;
+pub use timing::{Backends, Edge, Readings};
+
 use super::background::Background;
-use super::environment::Environment;
-use super::job::Job;
-use super::method::Spread;
 use super::nodes;
 use super::replication::Follower;
-use super::steps::{Steps, warm};
-use crate::cluster::dataset::Dataset;
 use crate::cluster::monitor::Monitor;
-use crate::cluster::{Config, Node, Role};
+use crate::cluster::{Node, Role};
 use crate::evidence::statistics::Statistics;
-use crate::evidence::usage::{Extras, Meter, Usage};
-use crate::evidence::watch::{Watch, Watched};
-use crate::os::{fault, host, page_cache};
+use crate::evidence::usage::Meter;
+use crate::evidence::watch::Watch;
+use crate::os::{fault, host};
 use anyhow::{Context, Result, ensure};
 use patchbench_model::Failure;
-use patchbench_model::metrics::INSTRUCTIONS;
-use patchbench_model::options::CacheState;
 use patchbench_model::spec::Role as NodeRole;
 use std::collections::BTreeSet;
-
-/// All that it takes to start an instance, and to start it again.
-#[derive(Clone)]
-pub struct InstancePlan<'a> {
-    pub environment: &'a Environment<'a>,
-    /// The cell as this variant runs it.
-    pub job: &'a Job<'a>,
-    pub dataset: &'a Dataset<'a>,
-    pub config: Config<'a>,
-    pub steps: &'a Steps,
-    /// Backends run on this CPU, with their client.
-    pub shared_cpu: Option<usize>,
-    pub spread: Spread,
-    /// It is called where each stretch of timed work begins and ends.
-    pub at_edge: Option<&'a (dyn Fn(Edge) -> Result<()> + Sync)>,
-}
-
-impl<'a> InstancePlan<'a> {
-    pub fn new(
-        environment: &'a Environment<'a>,
-        job: &'a Job<'a>,
-        (variant, dataset): (usize, &'a Dataset<'a>),
-        steps: &'a Steps,
-    ) -> Self {
-        let config =
-            Config { database: dataset.database().into(), ..environment.config(job, variant) };
-        Self {
-            environment,
-            job: job.of(variant),
-            dataset,
-            config,
-            steps,
-            shared_cpu: None,
-            spread: Spread::default(),
-            at_edge: None,
-        }
-    }
-}
-
-/// Whether the backends that do the timed work outlast it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Backends {
-    Lasting,
-    Passing,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Edge {
-    Begin,
-    End,
-}
-
-/// What was seen of the timed work so far.
-#[derive(Default)]
-pub struct Readings {
-    pub usage: Option<Usage>,
-    pub watched: Watched,
-    /// The largest share of the data that was still cached after it was evicted.
-    pub still_cached: f64,
-    /// The programs and modules that ran, if they were traced.
-    pub programs: Option<BTreeSet<String>>,
-}
 
 /// It remembers its first error, after which it does nothing more.
 pub struct Instance<'a> {
@@ -286,31 +224,6 @@ impl<'a> Instance<'a> {
         self.plan.shared_cpu.map_or(Ok(()), |cpu| self.node()?.pin_new_backends(&[cpu]))
     }
 
-    fn warm(&self) -> Result<()> {
-        let InstancePlan { job, steps, .. } = self.plan;
-        if !steps.prewarms && steps.touched_tables.is_empty() {
-            return Ok(());
-        }
-        let monitors =
-            self.nodes.iter().map(Monitor::beside_clients).collect::<Result<Vec<_>>>()?;
-        if !steps.touched_tables.is_empty() {
-            warm::touch(&monitors[0], &steps.touched_tables)?;
-        }
-        if steps.prewarms {
-            let is_writable = |index: &usize| {
-                *index == 0 || job.options.nodes[index - 1].role != NodeRole::Standby
-            };
-            let writable = || (0..monitors.len()).filter(is_writable).map(|index| &monitors[index]);
-            writable().try_for_each(warm::create_prewarm)?;
-            self.await_followers()?;
-            monitors.iter().try_for_each(warm::prewarm)?;
-            writable().try_for_each(warm::drop_prewarm)?;
-        }
-        drop(monitors);
-        self.nodes.iter().for_each(|node| node.await_at_most(0, &[Role::Client]));
-        self.await_followers()
-    }
-
     /// What the clients' node has counted so far. The action must have closed its sessions.
     pub fn statistics(&self) -> Result<Statistics> {
         let (node, job) = (self.node()?, self.plan.job);
@@ -324,52 +237,6 @@ impl<'a> Instance<'a> {
         let mut followers =
             self.plan.job.options.nodes.iter().filter(|node| node.role != NodeRole::Plain);
         followers.try_for_each(|node| self.follower(&node.name)?.catch_up().map(drop))
-    }
-
-    /// Comes right before timed work. Meters that already run go on, so a quick statement pays for them once.
-    pub fn begin_timing(&mut self, backends: Backends) {
-        self.attempt(|instance| {
-            if instance.meters.is_some() {
-                return Ok(());
-            }
-            if instance.plan.steps.cache == CacheState::Cold {
-                let cached = page_cache::evict(instance.plan.dataset.folder())?;
-                instance.readings.still_cached = cached.max(instance.readings.still_cached);
-            }
-            let meter = Meter::start(
-                &instance.nodes,
-                Extras {
-                    passing_backends: backends == Backends::Passing,
-                    instructions: instance.plan.job.is_primary(INSTRUCTIONS),
-                },
-            );
-            instance.meters = Some((meter, instance.nodes.first().map(Watch::begin)));
-            instance.plan.at_edge.map_or(Ok(()), |tell| tell(Edge::Begin))
-        });
-    }
-
-    pub fn end_timing(&mut self) {
-        self.end_timing_with(|usage| usage);
-    }
-
-    /// Drops what the meters have read, since that was a warm-up.
-    pub fn forget_timing(&mut self) {
-        self.readings = Readings { programs: self.readings.programs.take(), ..Readings::default() };
-    }
-
-    /// `amend` adds what the action knows and the meters cannot see.
-    pub fn end_timing_with(&mut self, amend: impl FnOnce(Usage) -> Usage) {
-        let Some((meter, watch)) = self.meters.take() else { return };
-        self.attempt(|instance| {
-            instance.plan.at_edge.map_or(Ok(()), |tell| tell(Edge::End))?;
-            let Readings { usage, watched, .. } = &mut instance.readings;
-            if let Some((watch, primary)) = watch.zip(instance.nodes.first()) {
-                watch.end(primary, watched);
-            }
-            let new = amend(meter.finish(&instance.nodes));
-            *usage = Some(usage.map_or(new, |earlier| earlier.plus(new)));
-            Ok(())
-        });
     }
 
     fn open_background(&mut self) -> Result<()> {
