@@ -2,11 +2,12 @@
 
 use super::terminal::{printable, say};
 use super::{Exit, print};
+use crate::build;
 use crate::os::capacity::MB;
 use crate::os::fault::bad_input;
 use crate::os::files;
+use crate::source;
 use crate::workspace::cache::{Cache, Section};
-use crate::{build, source};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

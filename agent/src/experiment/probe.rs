@@ -156,8 +156,10 @@ fn probe(
     action.close();
     instance.stop();
     let programs = instance.readings.programs.take();
-    probed.modules =
-        programs.map(|all| all.into_iter().filter(|it| it != warm::PREWARM_MODULE).collect());
+    // Our own prewarming is never timed, so it is not worth a link in every round.
+    let uses_prewarm = job.workload.files.values().any(|file| file.text().contains("pg_prewarm"));
+    let is_timed = |name: &String| uses_prewarm || name != warm::PREWARM_MODULE;
+    probed.modules = programs.map(|all| all.into_iter().filter(is_timed).collect());
     Some(probed)
 }
 
