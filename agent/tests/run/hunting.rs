@@ -1,6 +1,6 @@
 //! A hunt screens many cells, and confirms a few.
 
-use crate::support::Project;
+use crate::support::{Project, example_patch};
 
 /// The variant sleeps three times as long as the base in one cell, and a third as long in another.
 #[test]
@@ -32,4 +32,24 @@ fn a_hunt_confirms_the_worst_and_the_best_cell_on_fresh_rounds() {
     let result = project.result("r.json");
     assert_eq!((result.design.cells.len(), result.trials.len()), (5, 5 * 6 * 2));
     project.run("report r.json --format mail").exits(0).prints("worst case");
+}
+
+#[test]
+fn candidates_are_measured_only_where_the_patch_runs() {
+    let project = Project::new();
+    let patch = example_patch("scalar-xid-search.patch");
+    project.write("q.sql", "SELECT 1;").write(
+        "bench.toml",
+        format!(
+            "[base]\nrelease = '18'\n[variants.patched]\npatches = ['{}']\n\
+             [[workloads]]\nname = 'given'\nscript = 'q.sql'\n\
+             [[workloads]]\nuse = 'join-semi'\ncandidate = true\n\
+             [[workloads]]\nuse = 'snapshot'\ncandidate = true\naxes = {{ writers = [16] }}",
+            patch.display()
+        ),
+    );
+    let ran = project.run("run --hunt --rounds 1 --duration 20ms --out r.json").exits(0);
+    ran.prints("The changed lines ran in 1 of the 3 cells");
+    let cells = project.result("r.json").design.cells;
+    assert_eq!(Vec::from_iter(cells.iter().map(|cell| &cell.workload)), ["given", "snapshot"]);
 }
