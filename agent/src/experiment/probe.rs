@@ -170,16 +170,27 @@ pub fn record_profile<'a>(
 ) -> Result<BTreeMap<String, u64>> {
     instance.reset();
     let (workspace, engine) = (instance.plan.environment.workspace, instance.plan.config.engine);
-    let processes = Vec::from_iter(instance.nodes().iter().flat_map(|node| node.processes()));
-    ensure!(!processes.is_empty(), "perf needs a node that runs before the timed work begins");
-    let instances = std::slice::from_mut(instance);
-    profile::record(workspace, engine, &processes, || {
-        instances[0].reset();
-        if !instances[0].has_failed() {
-            action.after_reset(instances);
-            action.run(instances, Duration::from_millis(500), Seed(0));
+    ensure!(
+        !instance.nodes().is_empty(),
+        "perf needs a node that runs before the timed work begins"
+    );
+    let (instances, mut retries) = (std::slice::from_mut(instance), 0..5);
+    loop {
+        let processes = Vec::from_iter(instances[0].nodes().iter().flat_map(|it| it.processes()));
+        let recorded = profile::record(workspace, engine, &processes, || {
+            instances[0].reset();
+            if !instances[0].has_failed() {
+                action.after_reset(instances);
+                action.run(instances, Duration::from_millis(500), Seed(0));
+            }
+        });
+        // perf gives up if a backend that was still ending has gone before it attaches.
+        let lost_one =
+            recorded.as_ref().is_err_and(|it| it.to_string().contains("No such process"));
+        if !lost_one || retries.next().is_none() {
+            return recorded;
         }
-    })
+    }
 }
 
 impl Probed {
