@@ -12,7 +12,7 @@ const RELATIONS: &str = "
            pg_stat_get_tuples_inserted(coalesce(i.indrelid, c.oid))::text,
            (pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid))::text
     FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid
-    WHERE c.oid >= 16384 AND pg_stat_get_blocks_fetched(c.oid) > 0";
+    WHERE c.oid >= 16384 AND c.relkind IN ('r', 'i', 'm', 't', 'S')";
 
 const TOTALS: &str = "
     SELECT wal_records::text, wal_fpi::text, wal_bytes::text, (pg_database_size(current_database()) / 8192)::text

@@ -88,6 +88,8 @@ fn data_that_fits_is_all_in_shared_buffers() {
     );
     let result = measured(&project);
     assert!(states(&result, 0, "prewarmed") && !found(&result, FindingKind::NotSteady));
+    // The load never read the index, and the rows that it inserted are not the first lookup's work.
+    assert!(!found(&result, FindingKind::WorkUsedUp));
     for evidence in &result.evidence {
         let read = evidence.read_bytes_per_transaction.unwrap();
         assert!(read < 0.01 * 8192.0, "{read} bytes were read for each transaction");
