@@ -204,6 +204,11 @@ impl Engine {
         self.counts_folder.iter().fold(launch, |launch, folder| launch.writes(folder))
     }
 
+    /// 18 for `18.6`, and 19 for `19devel`.
+    pub fn major_version(&self) -> Option<u32> {
+        self.info.version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    }
+
     pub fn is_prebuilt(&self) -> bool {
         !self.objects().is_dir()
     }

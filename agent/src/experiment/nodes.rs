@@ -164,7 +164,7 @@ impl<'e, 'a> Loader<'e, 'a> {
             .value("SELECT count(*)::text FROM pg_subscription_rel WHERE srsubstate <> 'r'")?
             != "0"
         {
-            super::replication::check_log(node, 0)?;
+            super::replication::check_log(&node.log_from(0))?;
             ensure!(started.elapsed() < self.timeout, "it did not finish copying the tables");
             self.environment.workspace.cancel().sleep(Duration::from_millis(20))?;
         }

@@ -103,7 +103,7 @@ impl Follower {
     fn wait_for(&self, position: &str) -> Result<()> {
         let started = Instant::now();
         while !self.has_reached(position)? {
-            check_text(&crate::os::files::text_from(&self.log, self.log_start, 1 << 16))
+            check_log(&crate::os::files::text_from(&self.log, self.log_start, 1 << 16))
                 .with_context(|| format!("node {}", self.name))?;
             ensure!(
                 started.elapsed() < self.timeout,
@@ -140,11 +140,7 @@ pub fn flush(primary: &Monitor) -> Result<String> {
 }
 
 /// A subscriber that cannot apply a change says so in its log, and tries again for ever.
-pub fn check_log(node: &Node, offset: u64) -> Result<()> {
-    check_text(&node.log_from(offset))
-}
-
-fn check_text(log: &str) -> Result<()> {
+pub fn check_log(log: &str) -> Result<()> {
     let worker_failed =
         log.lines().any(|line| line.contains("replication") && line.contains("exit code 1"));
     match log.lines().find_map(|line| line.split_once("ERROR:  ")).filter(|_| worker_failed) {

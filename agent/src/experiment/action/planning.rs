@@ -20,9 +20,7 @@ pub struct Planned {
 
 impl Planned {
     pub fn new(load: Load, instance: &Instance) -> Self {
-        let version = &instance.plan.config.engine.info.version;
-        let major =
-            version.split(|c: char| !c.is_ascii_digit()).next().and_then(|it| it.parse().ok());
+        let major = instance.plan.config.engine.major_version();
         let memory = if major >= Some(REPORTS_MEMORY) { "MEMORY, " } else { "" };
         let explain = format!("EXPLAIN ({memory}SUMMARY, COSTS OFF, FORMAT JSON) ");
         let scripts =

@@ -19,9 +19,7 @@ pub fn blamed_on_setup(loader: &Loader, digests: &[Option<Digest>]) -> Vec<(usiz
     }
     let mut again = loader.clone();
     // Another major version turns the same entropy into other numbers, which is no patch's fault.
-    let major = |variant: usize| {
-        loader.environment.engines[variant].info.version.split(|c: char| !c.is_ascii_digit()).next()
-    };
+    let major = |variant: usize| loader.environment.engines[variant].major_version();
     if differing.iter().any(|(variant, _)| major(*variant) != major(0)) {
         again.chance.seed = again.chance.seed.of("again");
         again.chance.time += 1;
