@@ -19,6 +19,8 @@ pub struct Index {
 struct Stamp {
     /// sled does not sync all that it writes, so nothing of it is trusted across a boot.
     boot: Option<String>,
+    /// Of the log.
+    inode: u64,
     position: Position,
 }
 
@@ -59,27 +61,37 @@ impl Index {
     pub fn open(folder: &Path, log: &Log) -> Result<Self> {
         let config = || sled::Config::new().path(folder);
         let earlier = || {
-            let tree = Self::empty(config()).ok()?.tree;
+            let tree = Self::empty(config(), log).ok()?.tree;
             let stamp: Stamp = serde_json::from_slice(&tree.get(STAMP_KEY).ok()??).ok()?;
             let same_boot = stamp.boot.is_some() && stamp.boot == boot_id();
-            (same_boot && log.contains(stamp.position).ok()?).then_some(Self { tree, stamp })
+            let same_log = stamp.inode == log.inode && log.contains(stamp.position).ok()?;
+            (same_boot && same_log).then_some(Self { tree, stamp })
         };
         // sled panics at some kinds of damage.
         if let Ok(Some(index)) = std::panic::catch_unwind(earlier) {
             return Ok(index);
         }
+        Self::anew(folder, log)
+    }
+
+    pub fn anew(folder: &Path, log: &Log) -> Result<Self> {
         let _ = std::fs::remove_dir_all(folder);
-        Self::empty(config())
+        Self::empty(sled::Config::new().path(folder), log)
     }
 
     /// In shared memory, for when no disk has room.
-    pub fn in_memory() -> Result<Self> {
-        Self::empty(sled::Config::new().temporary(true))
+    pub fn in_memory(log: &Log) -> Result<Self> {
+        Self::empty(sled::Config::new().temporary(true), log)
     }
 
-    fn empty(config: sled::Config) -> Result<Self> {
-        let stamp = Stamp { boot: boot_id(), position: Log::beginning() };
+    fn empty(config: sled::Config, log: &Log) -> Result<Self> {
+        let stamp = Stamp { boot: boot_id(), inode: log.inode, position: Log::beginning() };
         Ok(Self { tree: config.cache_capacity(CACHE_BYTES).open()?, stamp })
+    }
+
+    /// How much of the log it covers.
+    pub fn end(&self) -> u64 {
+        self.stamp.position.end
     }
 
     pub fn is_behind(&self, log: &Log) -> Result<bool> {
@@ -104,7 +116,7 @@ impl Index {
         self.set(write.table, &write.key, write.value.clone().map(Entry::Inline))
     }
 
-    fn set(&self, table: Table, key: &str, entry: Option<Entry>) -> Result<()> {
+    pub fn set(&self, table: Table, key: &str, entry: Option<Entry>) -> Result<()> {
         match entry {
             Some(entry) => self.tree.insert(full_key(table, key), encode(&entry).as_bytes())?,
             None => self.tree.remove(full_key(table, key))?,
@@ -136,6 +148,13 @@ impl Index {
 impl Entry {
     fn decode(bytes: &[u8]) -> Result<Self> {
         serde_json::from_slice(bytes).map_err(|it| Fault::Index(Error::Damaged(it.to_string())))
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Logged(location) => location.bytes(),
+            Self::Inline(value) => value.len(),
+        }
     }
 
     pub fn value(self, log: &Log) -> super::Result<String> {

@@ -11,18 +11,24 @@
 
 use super::{Error, FORMAT, Result, Table, Write, encode};
 use serde::{Deserialize, Serialize};
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write as _};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 pub const FILE_NAME: &str = "records.log";
 const SIGNATURE: &str = "patchbench records ";
 /// Not valid UTF-8, so that no value can pass for the start of a frame.
 const MAGIC: [u8; 4] = *b"\xffpb\xfe";
 const HEAD_BYTES: u64 = 12;
+/// How much of a long stretch is read at a time.
+const STEP: u64 = 1 << 20;
 
 pub struct Log {
-    file: File,
+    pub(super) file: File,
+    pub(super) path: PathBuf,
+    /// Tells this file from the one that a compaction puts in its place.
+    pub inode: u64,
 }
 
 /// Where a value lies.
@@ -31,7 +37,45 @@ pub struct Location(u64, Extent);
 
 /// A value's length and checksum.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Extent(u32, u32);
+pub struct Extent(u32, u32);
+
+impl Extent {
+    fn of(value: &str) -> Self {
+        Self(value.len() as u32, crc32fast::hash(value.as_bytes()))
+    }
+}
+
+impl Location {
+    pub fn extent(self) -> Extent {
+        self.1
+    }
+
+    pub fn bytes(self) -> usize {
+        self.1.0 as usize
+    }
+}
+
+/// All of a frame that comes before its values.
+pub fn frame_head<'a>(rows: impl Iterator<Item = (Table, &'a str, Option<Extent>)>) -> Vec<u8> {
+    let contents = encode(&rows.collect::<Vec<_>>());
+    let Extent(size, checksum) = Extent::of(&contents);
+    [&MAGIC, &size.to_le_bytes(), &checksum.to_le_bytes(), contents.as_bytes()].concat()
+}
+
+/// A frame whose checksums are ready, so that nobody waits for them.
+pub struct Prepared<'a> {
+    head: Vec<u8>,
+    writes: Vec<&'a Write>,
+}
+
+impl<'a> Prepared<'a> {
+    /// None where there is nothing to write.
+    pub fn new(writes: Vec<&'a Write>) -> Option<Self> {
+        let rows =
+            writes.iter().map(|it| (it.table, &*it.key, it.value.as_deref().map(Extent::of)));
+        (!writes.is_empty()).then_some(frame_head(rows)).map(|head| Self { head, writes })
+    }
+}
 
 /// The end of a frame, with enough about that frame to recognize the same log later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,7 +98,9 @@ impl Log {
     pub fn open(folder: &Path) -> Result<Self> {
         let mut options = OpenOptions::new();
         let file = options.read(true).write(true).create(true).mode(0o600);
-        let log = Self { file: file.open(folder.join(FILE_NAME))? };
+        let path = folder.join(FILE_NAME);
+        let file = file.open(&path)?;
+        let log = Self { inode: file.metadata()?.ino(), file, path };
         log.lock()?.check_signature(folder)?;
         Ok(log)
     }
@@ -68,14 +114,45 @@ impl Log {
         Ok(self.file.metadata()?.len())
     }
 
+    /// Whether a compaction has put another file in its place.
+    pub fn is_replaced(&self) -> bool {
+        fs::metadata(&self.path).is_ok_and(|now| now.ino() != self.inode)
+    }
+
+    pub fn has_first_format(&self) -> Result<bool> {
+        let first = signature_of(1);
+        Ok(self.bytes(0, first.len() as u64)? == first.as_bytes())
+    }
+
     pub fn lock(&self) -> Result<Locked<'_>> {
         self.file.lock()?;
         Ok(Locked(self))
     }
 
     pub fn value(&self, location: Location) -> Result<String> {
-        let damaged = || Error::Damaged(format!("{FILE_NAME} at byte {}", location.0));
-        self.intact_value(location)?.ok_or_else(damaged)
+        self.intact_value(location)?.ok_or_else(|| damaged_at(location.0))
+    }
+
+    /// Checks the value on its way, without holding all of it.
+    pub fn copy_value(&self, location: Location, to: &mut impl io::Write) -> Result<()> {
+        let Location(start, Extent(length, expected)) = location;
+        let mut checksum = crc32fast::Hasher::new();
+        self.in_pieces(start..start + u64::from(length), |piece| {
+            checksum.update(piece);
+            to.write_all(piece)
+        })?;
+        (checksum.finalize() == expected).then_some(()).ok_or_else(|| damaged_at(start))
+    }
+
+    pub fn in_pieces(
+        &self,
+        span: std::ops::Range<u64>,
+        mut visit: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> Result<()> {
+        for offset in span.clone().step_by(STEP as usize) {
+            visit(&self.bytes(offset, (span.end - offset).min(STEP))?)?;
+        }
+        Ok(())
     }
 
     pub fn contains(&self, position: Position) -> Result<bool> {
@@ -127,7 +204,7 @@ impl Locked<'_> {
     fn check_signature(&self, folder: &Path) -> Result<()> {
         let (log, ours) = (self.0, signature());
         let start = log.bytes(0, log.length()?.min(64))?;
-        if start.starts_with(ours.as_bytes()) {
+        if (1..=FORMAT).any(|format| start.starts_with(signature_of(format).as_bytes())) {
             return Ok(());
         }
         if ours.as_bytes().starts_with(&start) {
@@ -142,6 +219,12 @@ impl Locked<'_> {
         let text = String::from_utf8_lossy(&start);
         let format = text.strip_prefix(SIGNATURE).and_then(|it| it.lines().next()?.parse().ok());
         Err(format.map_or(Error::Damaged(format!("{FILE_NAME} has no signature")), Error::Newer))
+    }
+
+    /// An earlier release would take a frame with a new table for a torn one. This makes it refuse the log.
+    pub fn raise_format(&self) -> Result<()> {
+        self.0.file.write_all_at(signature().as_bytes(), 0)?;
+        Ok(self.0.file.sync_data()?)
     }
 
     /// Hands over each frame after `position`, and cuts off one that a crash left incomplete.
@@ -180,11 +263,10 @@ impl Locked<'_> {
     }
 
     fn cut_torn_frame(&self, start: u64, length: u64) -> Result<()> {
-        const STEP: u64 = 1 << 20;
         for offset in (start + 1..length).step_by(STEP as usize) {
             let bytes = self.0.bytes(offset, (length - offset).min(STEP + MAGIC.len() as u64))?;
             if bytes.windows(MAGIC.len()).any(|window| window == MAGIC) {
-                return Err(Error::Damaged(format!("{FILE_NAME} at byte {start}")));
+                return Err(damaged_at(start));
             }
         }
         tracing::warn!(bytes = length - start, "dropping a write that a crash cut short");
@@ -192,26 +274,22 @@ impl Locked<'_> {
         Ok(self.0.file.sync_all()?)
     }
 
-    pub fn append(&self, writes: &[&Write]) -> Result<Frame> {
-        let extent = |it: &String| Extent(it.len() as u32, crc32fast::hash(it.as_bytes()));
-        let listed = writes.iter().map(|it| (it.table, &it.key, it.value.as_ref().map(extent)));
-        let contents = encode(&listed.collect::<Vec<_>>());
-        let Extent(size, checksum) = extent(&contents);
-        let head = [MAGIC, size.to_le_bytes(), checksum.to_le_bytes()].concat();
+    pub fn append(&self, Prepared { head, writes }: &Prepared) -> Result<Frame> {
         let values = writes.iter().filter_map(|write| write.value.as_deref()).map(str::as_bytes);
 
-        let (file, start) = (&self.0.file, self.0.length()?);
-        let mut end = start;
-        let written =
-            [&head, contents.as_bytes()].into_iter().chain(values).try_for_each(|bytes| {
-                file.write_all_at(bytes, end).map(|()| end += bytes.len() as u64)
-            });
+        let (mut file, start) = (&self.0.file, self.0.length()?);
+        let written = file.seek(SeekFrom::Start(start)).and_then(|_| {
+            // Most values are tiny, and a large one passes the buffer by.
+            let mut buffer = BufWriter::new(file);
+            [&head[..]].into_iter().chain(values).try_for_each(|bytes| buffer.write_all(bytes))?;
+            buffer.flush()
+        });
         if let Err(error) = written.and_then(|()| file.sync_data()) {
             // Should this fail too, the next replay finds the frame torn or syncs it.
             let _ = file.set_len(start);
             return Err(error.into());
         }
-        let frame = self.0.frame_at(start, end)?;
+        let frame = self.0.frame_at(start, self.0.length()?)?;
         frame.ok_or_else(|| Error::Damaged(format!("{FILE_NAME} changed while it was written")))
     }
 }
@@ -222,6 +300,14 @@ impl Drop for Locked<'_> {
     }
 }
 
-fn signature() -> String {
-    format!("{SIGNATURE}{FORMAT}\n")
+pub fn signature() -> String {
+    signature_of(FORMAT)
+}
+
+fn signature_of(format: u32) -> String {
+    format!("{SIGNATURE}{format}\n")
+}
+
+fn damaged_at(offset: u64) -> Error {
+    Error::Damaged(format!("{FILE_NAME} at byte {offset}"))
 }

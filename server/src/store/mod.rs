@@ -2,7 +2,9 @@
 //!
 //! A store knows nothing of runs or queues, so every rule is written once for both stores.
 
+mod compaction;
 mod index;
+mod indexed_log;
 mod log;
 mod postgres;
 mod sled;
@@ -15,7 +17,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::io;
 
 /// The version of all that is stored and exported.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// In an order in which no table refers to a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,13 +34,19 @@ pub enum Table {
     Waiting,
     /// The run that each busy agent and machine holds.
     Holds,
+    /// The branches that are followed, and the bisections.
+    Follows,
+    /// The index by which runs are found. It follows from the runs.
+    Terms,
+    /// Who is signed in.
+    Sessions,
     /// Renewals of leases, progress, and when each agent was last seen. The only table that a crash may empty.
     #[serde(rename = "pulses")]
     Liveness,
 }
 
 impl Table {
-    pub const DURABLE: [Self; 7] = [
+    pub const DURABLE: &[Self] = &[
         Self::Tokens,
         Self::Agents,
         Self::Parts,
@@ -46,7 +54,19 @@ impl Table {
         Self::Runs,
         Self::Waiting,
         Self::Holds,
+        Self::Follows,
+        Self::Terms,
+        Self::Sessions,
     ];
+
+    /// An import makes the terms anew, and must not bring back a session that has ended since.
+    pub fn exported() -> impl Iterator<Item = Self> {
+        Self::DURABLE.iter().copied().filter(|it| !matches!(it, Self::Terms | Self::Sessions))
+    }
+
+    fn is_in_first_format(self) -> bool {
+        self <= Self::Holds || self == Self::Liveness
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -57,6 +77,9 @@ impl Table {
             Self::Runs => "runs",
             Self::Waiting => "waiting",
             Self::Holds => "holds",
+            Self::Follows => "follows",
+            Self::Terms => "terms",
+            Self::Sessions => "sessions",
             Self::Liveness => "pulses",
         }
     }
@@ -69,11 +92,27 @@ pub trait Store: Send + Sync {
     /// Keys with their values.
     async fn scan(&self, table: Table, range: Range) -> Result<Vec<(String, String)>>;
 
+    /// Keys with the lengths of their values, which are not read.
+    async fn sizes(&self, table: Table, range: Range) -> Result<Vec<(String, usize)>>;
+
     /// Makes all writes, so that they survive a power cut, or none. False if an expectation failed.
     async fn commit(&self, writes: Vec<Write>) -> Result<bool>;
 
-    /// Visits every durable row as of one moment, in the order of [`Table::DURABLE`].
+    /// Visits every row of [`Table::exported`] as of one moment, in that order.
     async fn dump(&self, visit: &mut RowHandler<'_>) -> Result<()>;
+
+    /// Gives the space of deleted and replaced rows back to the disk. A kill at any point loses nothing.
+    async fn compact(&self) -> Result<Compacted>;
+
+    /// Whether most of its space is of no use until it is compacted.
+    async fn is_wasteful(&self) -> Result<bool>;
+}
+
+/// A store's bytes on disk.
+#[derive(Clone, Copy, Debug)]
+pub struct Compacted {
+    pub before: u64,
+    pub after: u64,
 }
 
 pub type RowHandler<'a> = dyn FnMut(Table, &str, &str) -> io::Result<()> + Send + 'a;

@@ -21,8 +21,45 @@ async fn keys(store: &dyn Store, range: Range) -> Vec<String> {
 async fn suite(one: Arc<dyn Store>, other: Arc<dyn Store>) {
     expectations_guard_the_whole_commit(&*one, &*other).await;
     scans_follow_byte_order(&*one).await;
-    a_dump_has_all_but_liveness(&*one).await;
-    no_concurrent_increment_is_lost([one, other]).await;
+    a_dump_leaves_out_pulses_and_sessions(&*one).await;
+    no_concurrent_increment_is_lost([one.clone(), other.clone()]).await;
+    compaction_frees_space_and_keeps_what_is_written_meanwhile(one, other).await;
+}
+
+async fn compaction_frees_space_and_keeps_what_is_written_meanwhile(
+    one: Arc<dyn Store>,
+    other: Arc<dyn Store>,
+) {
+    // Random, since PostgreSQL compresses.
+    let noise: String = (0..100_000).map(|_| format!("{:016x}", rand::random::<u64>())).collect();
+    one.commit(vec![put("large", &noise)]).await.unwrap();
+    assert_eq!(
+        other.sizes(Table::Runs, Range::all()).await.unwrap().pop(),
+        Some(("large".into(), 1_600_002))
+    );
+    one.commit(vec![Write::delete(Table::Runs, "large")]).await.unwrap();
+    let Compacted { before, after } = other.compact().await.unwrap();
+    assert!(before - after > 1_500_000, "{before} to {after}");
+
+    for (compacting, writing) in [(one.clone(), other.clone()), (other.clone(), one.clone())] {
+        let compactions = tokio::spawn(async move {
+            for _ in 0..3 {
+                compacting.compact().await.unwrap();
+            }
+        });
+        let mut previous = writing.get(Table::Runs, "n").await.unwrap();
+        while !compactions.is_finished() {
+            let write = Write::put(Table::Runs, "n", &rand::random::<u64>());
+            let expected = std::mem::replace(&mut previous, write.value.clone());
+            assert!(writing.commit(vec![write.replacing(expected)]).await.unwrap());
+        }
+        compactions.await.unwrap();
+        for store in [&one, &other] {
+            assert_eq!(store.get(Table::Runs, "n").await.unwrap(), previous);
+            assert_eq!(keys(&**store, Range::under("f")).await, ["f/B", "f/a", "f/é"]);
+        }
+    }
+    assert_eq!(one.read(Table::Liveness, "k").await.unwrap(), Some(1));
 }
 
 async fn expectations_guard_the_whole_commit(one: &dyn Store, other: &dyn Store) {
@@ -51,8 +88,9 @@ async fn scans_follow_byte_order(store: &dyn Store) {
     assert!(keys(store, Range { after: "z".into(), ..Range::under("f") }).await.is_empty());
 }
 
-async fn a_dump_has_all_but_liveness(store: &dyn Store) {
-    let writes = [Table::Liveness, Table::Tokens].map(|table| Write::put(table, "k", &1));
+async fn a_dump_leaves_out_pulses_and_sessions(store: &dyn Store) {
+    let writes =
+        [Table::Liveness, Table::Sessions, Table::Tokens].map(|table| Write::put(table, "k", &1));
     assert!(store.commit(writes.into()).await.unwrap());
     assert_eq!(store.read(Table::Liveness, "k").await.unwrap(), Some(1));
     let mut tables = Vec::new();
@@ -156,4 +194,28 @@ async fn a_damaged_or_newer_log_is_refused_and_left_as_it_is() {
     assert!(matches!(open_with(newline + 20, b'?'), Err(Error::Damaged(_))));
     let rotten_value = open_with(first.len() - 2, b'?').unwrap();
     assert!(matches!(rotten_value.get(Table::Runs, "a").await, Err(Error::Damaged(_))));
+    assert!(matches!(rotten_value.compact().await, Err(Error::Damaged(_))));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2, "only the log and the index");
+}
+
+#[tokio::test]
+async fn a_command_leaves_the_format_alone_while_an_earlier_server_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join(FILE_NAME);
+    let has_format =
+        |n| fs::read(&log).unwrap().starts_with(format!("patchbench records {n}").as_bytes());
+    fs::write(&log, "patchbench records 1\n").unwrap();
+    let earlier_server = fs::File::open(folder.path()).unwrap();
+    earlier_server.lock().unwrap();
+
+    let store = SledStore::open_for_command(folder.path()).unwrap();
+    let term = || vec![Write::put(Table::Terms, "a", &1)];
+    assert!(store.commit(vec![put("a", "first")]).await.unwrap());
+    for error in [store.commit(term()).await.unwrap_err(), store.compact().await.unwrap_err()] {
+        assert!(error.to_string().contains("earlier release"), "{error}");
+    }
+    assert!(has_format(1));
+    earlier_server.unlock().unwrap();
+    assert!(store.commit(term()).await.unwrap());
+    assert!(has_format(FORMAT));
 }

@@ -52,7 +52,7 @@ fn a_bad_export_imports_nothing() {
     for (content, words) in [
         (good.trim_end().rsplit_once('\n').unwrap().0, "cut short"),
         (&good.replace("Made-up", "Made-Up"), "damaged"),
-        (&good.replacen(":1}", ":2}", 1), "upgrade patchbench"),
+        (&good.replacen(":1}", ":9}", 1), "upgrade patchbench"),
         ("hello", "not a file that `server export` wrote"),
     ] {
         fs::write(&file, content).unwrap();
