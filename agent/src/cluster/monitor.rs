@@ -34,7 +34,7 @@ impl Monitor {
     pub fn briefly_apart<T>(node: &Node, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let others = node.count(&[Role::Monitor]);
         let answer = ask(&Self::apart(node)?);
-        node.await_at_most(others, &[Role::Monitor]);
+        node.await_at_most(others, &[Role::Monitor, Role::Ending]);
         answer
     }
 

@@ -13,6 +13,8 @@ pub enum Role {
     Autovacuum,
     /// It reads for the clients, and only while they work.
     IoWorker,
+    /// It has lost its title with its memory, and its parent has yet to reap it.
+    Ending,
     /// The postmaster and its standing helpers.
     Service,
 }
@@ -20,6 +22,9 @@ pub enum Role {
 impl Role {
     pub fn of(process: Process) -> Self {
         let title = process.title();
+        if title.is_empty() {
+            return Self::Ending;
+        }
         let marks = [
             (" template1 [local]", Self::Monitor),
             ("[local] idle in transaction", Self::Holder),

@@ -1,7 +1,7 @@
 //! What a variant answers to a workload's queries, so that a fast wrong answer is noticed.
 
 use anyhow::Result;
-use patchbench_driver::{Answer, Load, Sessions, Target};
+use patchbench_driver::{Answer, Sessions};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
@@ -16,9 +16,7 @@ pub struct Answers {
 
 impl Answers {
     /// One client's first transactions: as many as given, or else as many as are quickly had.
-    pub fn collect(load: &Load, target: &Target, transactions: Option<usize>) -> Result<Self> {
-        let mut sessions =
-            Sessions::open(&Load { clients: 1, threads: 1, ..load.clone() }, target)?;
+    pub fn collect(sessions: &mut Sessions, transactions: Option<usize>) -> Result<Self> {
         let (mut answers, started) = (Self::default(), Instant::now());
         let wants_more = |done| {
             transactions.map_or_else(

@@ -85,11 +85,11 @@ impl Meter {
         let instructions = self.instructions.and_then(Instructions::finish);
         let sampled = self.sampler.and_then(Sampler::finish);
         let (before, after) = (self.counters, Counters::read(nodes));
-        let cpu = after.cpu().checked_sub(before.cpu());
+        let cpu = after.cpu_since(&before);
         // An idle helper's memory says nothing about the work.
         let has_worked = |process: &Process| {
-            let earlier = before.0.get(process).map_or(Duration::ZERO, |(cpu, _)| *cpu);
-            after.0[process].0.saturating_sub(earlier) * 20 > cpu.unwrap_or_default()
+            let earlier = before.0.get(process).map_or(Duration::ZERO, Counter::cpu);
+            after.0[process].cpu().saturating_sub(earlier) * 20 > cpu
         };
         let is_client = |process: &Process| Role::of(*process) == Role::Client;
         let children = nodes.iter().flat_map(|node| node.processes().into_iter().skip(1));
@@ -99,7 +99,7 @@ impl Meter {
         let io = after.io().zip(before.io());
         Usage {
             elapsed,
-            cpu,
+            cpu: Some(cpu).filter(|_| !after.0.is_empty()),
             io: io.map(|(after, before)| {
                 std::array::from_fn(|at| after[at].saturating_sub(before[at]))
             }),
@@ -122,7 +122,7 @@ impl Meter {
 
 /// All the CPU time that a node has used since it started.
 pub fn cpu_since_start(node: &Node) -> Duration {
-    Counters::read(std::slice::from_ref(node)).cpu()
+    Counters::read(std::slice::from_ref(node)).0.values().map(Counter::cpu).sum()
 }
 
 /// The session is gone when this returns, so that the workload meets no session of ours.
@@ -132,15 +132,32 @@ fn wal_position(node: &Node) -> Option<u64> {
     Monitor::briefly_apart(node, ask).ok()?.parse().ok()
 }
 
-/// Each process's CPU time and I/O. Both include those of its children that have ended.
-struct Counters(HashMap<Process, (Duration, Option<[u64; 3]>)>);
+struct Counter {
+    own_cpu: Duration,
+    /// That of its children that have ended. The kernel rounds it down to whole ticks.
+    reaped_cpu: Duration,
+    /// It includes those children's.
+    io: Option<[u64; 3]>,
+}
+
+impl Counter {
+    fn cpu(&self) -> Duration {
+        self.own_cpu + self.reaped_cpu
+    }
+}
+
+struct Counters(HashMap<Process, Counter>);
 
 impl Counters {
     fn read(nodes: &[Node]) -> Self {
         let processes = || Vec::from_iter(nodes.iter().flat_map(Node::processes));
         let read = |process: &Process| {
-            let cpu = process.cpu_time()? + TICK * process.reaped_ticks() as u32;
-            (Role::of(*process) != Role::Monitor).then(|| (*process, (cpu, process.io())))
+            let counter = Counter {
+                own_cpu: process.cpu_time()?,
+                reaped_cpu: TICK * process.reaped_ticks() as u32,
+                io: process.io(),
+            };
+            (Role::of(*process) != Role::Monitor).then_some((*process, counter))
         };
         let mut tries = 1..5;
         loop {
@@ -153,12 +170,42 @@ impl Counters {
         }
     }
 
-    fn cpu(&self) -> Duration {
-        self.0.values().map(|(cpu, _)| *cpu).sum()
+    /// The rounding of what ended meanwhile never takes away from the others' exact times.
+    fn cpu_since(&self, before: &Self) -> Duration {
+        let gained = |part: fn(&Counter) -> Duration| -> Duration {
+            let earlier = |process| before.0.get(process).map_or(Duration::ZERO, part);
+            self.0.iter().map(|(process, now)| part(now).saturating_sub(earlier(process))).sum()
+        };
+        let ended = before.0.iter().filter(|(process, _)| !self.0.contains_key(process));
+        let counted_before = ended.map(|(_, counter)| counter.cpu()).sum();
+        gained(|it| it.own_cpu) + gained(|it| it.reaped_cpu).saturating_sub(counted_before)
     }
 
     fn io(&self) -> Option<[u64; 3]> {
-        let mut all = self.0.values().map(|(_, io)| *io);
+        let mut all = self.0.values().map(|counter| counter.io);
         all.try_fold([0; 3], |sum, io| io.map(|io| std::array::from_fn(|at| sum[at] + io[at])))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each process is its id, and its own and its ended children's milliseconds.
+    fn counters(processes: &[(u32, u64, u64)]) -> Counters {
+        let entry = |&(id, own, reaped)| {
+            let [own_cpu, reaped_cpu] = [own, reaped].map(Duration::from_millis);
+            (Process(id), Counter { own_cpu, reaped_cpu, io: None })
+        };
+        Counters(processes.iter().map(entry).collect())
+    }
+
+    #[test]
+    fn a_process_that_ends_adds_only_what_it_did_meanwhile() {
+        let before = counters(&[(1, 5, 20), (2, 8, 0), (3, 4, 0)]);
+        let since = |after| counters(after).cpu_since(&before).as_millis();
+        // Its 8 ms are lost in the rounding, which is more than the other backend has worked.
+        assert_eq!(since(&[(1, 5, 20), (3, 6, 0)]), 2);
+        assert_eq!(since(&[(1, 5, 120), (3, 6, 0), (4, 7, 0)]), 92 + 2 + 7);
     }
 }

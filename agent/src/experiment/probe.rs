@@ -15,6 +15,7 @@ use crate::evidence::{plans, profile, waits};
 use crate::os::page_cache;
 use crate::os::seed::Seed;
 use anyhow::{Result, ensure};
+use patchbench_driver::{Load, Sessions};
 use patchbench_model::metrics::Planning;
 use patchbench_model::options::CacheState;
 use patchbench_model::provenance::AppliedSettings;
@@ -109,7 +110,14 @@ fn answers(job: &Job, instance: &mut Instance, transactions: Option<usize>) -> O
     // A statement needs a reset before it can run again, and a script may need a new session.
     let transactions =
         if job.repeats_scripts() && !job.options.connect { transactions } else { Some(1) };
-    instance.exercise(|instance| Answers::collect(load, &instance.node()?.target(), transactions))
+    instance.exercise(|instance| {
+        let lone = Load { clients: 1, threads: 1, ..load.clone() };
+        let mut sessions = Sessions::open(&lone, &instance.node()?.target())?;
+        let answers = Answers::collect(&mut sessions, transactions)?;
+        // A meter that runs can read the backend's memory only while the session is open.
+        instance.end_timing();
+        Ok(answers)
+    })
 }
 
 fn probe(
@@ -123,9 +131,7 @@ fn probe(
     let (answers, watched) = if instance.plan.steps.is_long && is_asked {
         let (answers, watched) = watch(instance, |instance| {
             instance.begin_timing(Backends::Passing);
-            let answers = answers(job, instance, transactions);
-            instance.end_timing();
-            answers
+            answers(job, instance, transactions)
         })?;
         (answers, Some((1, watched)))
     } else {

@@ -183,8 +183,10 @@ fn every_built_in_runs() {
         project.run(&format!("run --base 18 --control --workload {}{axes} --rounds 1 --mode paired --duration 20ms --out r.json", workload.name)).exits(0);
         let result = project.result("r.json");
         assert_eq!(result.trials.len(), 2 * result.design.cells.len(), "{}", workload.name);
-        assert!(result.evidence.iter().all(|evidence| evidence.cpu_us_per_transaction.is_some()
-            && evidence.peak_memory_bytes.is_some()));
+        for evidence in &result.evidence {
+            let read = evidence.cpu_us_per_transaction.zip(evidence.peak_memory_bytes);
+            assert!(read.is_some(), "{}: {evidence:?}", workload.name);
+        }
     }
 }
 
