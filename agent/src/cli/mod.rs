@@ -14,6 +14,7 @@ mod report;
 mod request;
 mod results;
 mod run;
+mod shell;
 mod submit;
 mod terminal;
 mod versions;
@@ -58,6 +59,8 @@ enum Command {
     Check(Box<request::Request>),
     /// Print the tables of a result file, a run's URL or a CSV of samples
     Report(Box<report::Args>),
+    /// Start one variant's server with a cell's data, and open psql on it
+    Shell(Box<shell::Args>),
     /// List past runs with their verdicts
     Results(results::Args),
     /// Show what the cache holds, or free it
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::main(&args),
         Command::Check(request) => check::main(&request),
         Command::Report(args) => report::main(&args),
+        Command::Shell(args) => shell::main(*args),
         Command::Results(args) => results::main(&args),
         Command::Cache(args) => cache::main(&args),
         Command::Push(args) => push::main(&args),

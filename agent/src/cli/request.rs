@@ -4,6 +4,7 @@ use super::base;
 use super::disk::{self, Disk};
 use super::terminal::say;
 use crate::os::fault::bad_input;
+use crate::run::continuation::More;
 use anyhow::Result;
 use patchbench_intake::{self as intake, Selection};
 use patchbench_model::spec::{BaseSpec, InitSpec, VariantSpec, WorkloadSpec};
@@ -12,14 +13,14 @@ use patchbench_model::{Layouts, Mode, Percent, Pinning, Plan, Span, Spec, Value,
 use std::path::{Path, PathBuf};
 
 pub const DEFAULT_SPEC: &str = "bench.toml";
+const CONTROL: &str = "control";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct Request {
     /// The spec; by default ./bench.toml, unless --base is given
     spec: Option<PathBuf>,
-    /// Adds `auto` to the workloads.
     #[arg(skip)]
-    pub is_review: bool,
+    pub purpose: Purpose,
 
     /// A release number, master, a tarball, a source tree, an install or REPO#REF
     #[arg(long, value_name = "SOURCE", help_heading = "What to compare")]
@@ -106,6 +107,16 @@ pub struct Request {
     log_pattern: Vec<String>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Run,
+    /// It adds `auto` to the workloads.
+    Review,
+    /// It needs no workload, and no variant beside the base.
+    Shell,
+}
+
 pub struct Planned {
     /// With the flags merged in.
     pub spec: Spec,
@@ -139,18 +150,32 @@ impl Request {
             |path: &str| folder.map_or(path.to_owned(), |_| here.join(path).display().to_string());
         let selection = self.merge_into(&mut spec, &flag_path)?;
         let origin = folder.map_or(here.clone(), |folder| here.join(folder));
-        let (plan, script_notes) =
+        let (mut plan, script_notes) =
             intake::plan_with_notes(&spec, &Disk(origin.clone()), &selection).map_err(|error| {
                 match &text {
                     Some(text) => intake::spec::locate(error, &name, text),
                     None => error,
                 }
             })?;
+        if self.purpose == Purpose::Shell && !self.variant.iter().any(|name| name == CONTROL) {
+            plan.variants.retain(|variant| variant.name != CONTROL);
+        }
         let axis_notes = self.axis.iter().filter_map(|flag| intake::spec::axis_note(flag));
         for note in spec_notes.into_iter().flatten().chain(axis_notes).chain(script_notes) {
             say(&format!("note: {note}"));
         }
         Ok(Planned { spec, text, plan, origin })
+    }
+
+    /// How much to add to an earlier result, which settles all else.
+    pub fn more(&self) -> Result<More> {
+        let Self { rounds, precision, budget, purpose, .. } = *self;
+        if *self != (Self { rounds, precision, budget, purpose, ..Self::default() }) {
+            return Err(bad_input(
+                "--continue measures what the result did, so it takes no spec, and of the flags that shape a run only --budget, --precision and --rounds",
+            ));
+        }
+        Ok(More { rounds, precision, budget })
     }
 
     fn spec_path(&self) -> Result<Option<PathBuf>> {
@@ -215,7 +240,17 @@ impl Request {
                 spec.workloads.push(workload);
             }
         }
-        if self.is_review {
+        if self.purpose == Purpose::Shell && spec.workloads.is_empty() && workloads.is_empty() {
+            let (name, command) = (Some("empty".into()), Some("true".into()));
+            spec.workloads.push(WorkloadSpec { name, command, ..Default::default() });
+        }
+        let mut variants = self.variant.clone();
+        if self.purpose == Purpose::Shell {
+            // A plan must compare something, so a control stands in until it is made.
+            spec.measure.control = !spec.variants.contains_key(CONTROL);
+            variants.extend((!variants.is_empty()).then(|| CONTROL.into()));
+        }
+        if self.purpose == Purpose::Review {
             let auto = WorkloadSpec { builtin: Some(suite::AUTO.into()), ..Default::default() };
             spec.workloads.push(auto);
             workloads.extend((!workloads.is_empty()).then(|| suite::AUTO.into()));
@@ -231,7 +266,7 @@ impl Request {
         spec.evidence.log_patterns.0.extend(self.log_pattern.iter().cloned());
         let axes =
             self.axis.iter().map(|flag| intake::spec::axis(flag)).collect::<Result<_, _>>()?;
-        Ok(Selection { variants: self.variant.clone(), workloads, axes })
+        Ok(Selection { variants, workloads, axes })
     }
 
     fn merge_measure(&self, spec: &mut Spec) {

@@ -2,17 +2,18 @@
 
 use super::quote::quoted;
 use super::report::Presentation;
-use super::request::{Planned, Request};
+use super::request::{Planned, Purpose, Request};
 use super::terminal::{self, say};
 use super::{Exit, complain, disk, push};
 use crate::farm::api::Api;
 use crate::os::fault::{self, bad_input};
 use crate::os::files;
 use crate::rounds::recorder::Recorder;
-use crate::run::Runner;
 use crate::run::journal::Journal;
+use crate::run::{Runner, continuation};
 use crate::source;
-use anyhow::{Result, ensure};
+use crate::workspace::cache::Cache;
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use patchbench_model::{Event, Outcome, RunId, RunResult, Status, limits};
@@ -22,11 +23,15 @@ use std::path::{Path, PathBuf};
 #[command(after_help = "Examples:
   agent run --variant v3
   agent run --base 18 --patch v3.patch --workload copy --axis rows=10,1000
-  agent run --base ~/postgres --branch my-work --workload select-only --control")]
+  agent run --base ~/postgres --branch my-work --workload select-only --control
+  agent run --continue last --budget 5m")]
 pub struct Args {
     #[command(flatten)]
     request: Request,
-    /// The result file; by default under the cache
+    /// Add rounds to this result: a file, `last` or the start of an id. --budget and --rounds say how much more
+    #[arg(long = "continue", value_name = "RESULT", help_heading = "How to measure")]
+    earlier: Option<String>,
+    /// The result file; by default under the cache, or the file that is continued
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     out: Option<PathBuf>,
     /// Upload the result here, with the token in PATCHBENCH_TOKEN
@@ -43,8 +48,41 @@ pub const REVIEW_EXAMPLES: &str = "Examples:
 
 impl Args {
     pub fn into_review(mut self) -> Self {
-        self.request.is_review = true;
+        self.request.purpose = Purpose::Review;
         self
+    }
+}
+
+/// An unfinished result, with the folder that its paths are relative to and the file that the user chose for it.
+struct Start {
+    result: RunResult,
+    origin: PathBuf,
+    out: Option<PathBuf>,
+}
+
+impl Start {
+    fn anew(args: &Args) -> Result<Self> {
+        let Planned { text, mut plan, origin, .. } =
+            super::versions::without_stale(args.request.plan()?)?;
+        plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
+        plan.measure.reference.clone_from(&args.presentation.reference);
+        let now = Timestamp::now();
+        let result = RunResult::begin(RunId::new(now, rand::random()), now, text, plan);
+        Ok(Self { result, origin, out: args.out.clone() })
+    }
+
+    fn from_earlier(args: &Args, name: &str) -> Result<Self> {
+        let (more, path) = (args.request.more()?, super::results::path(name)?);
+        let is_running =
+            bad_input(format!("{name} is still being measured; wait for that run's end"));
+        ensure!(!Journal::is_in_use(&path), is_running);
+        let result = continuation::extend(super::report::read_result(name)?, more)?;
+        let results = Cache::from_env()?.folder("results")?.canonicalize()?;
+        let is_own_file = |path: &PathBuf| {
+            path.canonicalize().is_ok_and(|it| it.is_file() && !it.starts_with(&results))
+        };
+        let out = args.out.clone().or(Some(path).filter(is_own_file));
+        Ok(Self { result, origin: std::env::current_dir()?, out })
     }
 }
 
@@ -55,23 +93,27 @@ pub fn main(args: &Args) -> Result<Exit> {
         .filter(|address| !address.is_empty())
         .map(Api::for_writing)
         .transpose()?;
-    let Planned { text, mut plan, origin, .. } =
-        super::versions::without_stale(args.request.plan()?)?;
-    plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
-    plan.measure.reference.clone_from(&args.presentation.reference);
-    let now = Timestamp::now();
-    let mut result = RunResult::begin(RunId::new(now, rand::random()), now, text, plan.clone());
+    let Start { mut result, origin, out } = match &args.earlier {
+        Some(name) => Start::from_earlier(args, name)?,
+        None => Start::anew(args)?,
+    };
     args.presentation.check(&result)?;
+    let plan = result.plan.clone().context("a run has a plan")?;
 
     let runner = terminal::runner(origin)?;
     let cache_limit = super::cache::Limit::before_run(&runner.cache)?;
-    let pin = source::pin(runner.sources(), &plan)?;
-    let path = result_path(&runner, args.out.as_deref(), &result.id)?;
+    continuation::check(&runner, &result)?;
+    let (pin, command) = match &result.provenance {
+        Some(earlier) => (earlier.pin.clone(), earlier.command.clone()),
+        None => (source::pin(runner.sources(), &plan)?, command_line(std::env::args_os())),
+    };
+    let (path, trials_before) =
+        (result_path(&runner, out.as_deref(), &result.id)?, result.trials.len());
     let mut journal =
         Journal::create(&path, &result).map_err(|error| bad_input(format!("{error:#}")))?;
     runner.observer.log(&format!("result: {}", path.display()));
     let mut recorder = Recorder::new(&mut result, &mut journal);
-    let outcome = runner.run(&plan, &pin, &command_line(std::env::args_os()), &mut recorder);
+    let outcome = runner.run(&plan, &pin, &command, &mut recorder);
     let outcome = outcome.or_else(|error| {
         if fault::is_the_hosts(&error) {
             runner.workspace.rule_out_full_disk(&fault::failure(&error))?;
@@ -86,7 +128,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         journal.close(&result)?;
         // Or `agent report last` would show an earlier run.
         let copy = |_| files::replace(&in_cache(&runner, &result.id)?, &result.to_json());
-        args.out.as_ref().map_or(Ok(()), copy)
+        out.as_ref().map_or(Ok(()), copy)
     });
     // Its scratch folder is deleted last, since that can take long.
     let Runner { workspace: _workspace, observer, .. } = runner;
@@ -106,13 +148,33 @@ pub fn main(args: &Args) -> Result<Exit> {
     if let Some(Outcome::Failed(failure)) = outcomes.find(|it| matches!(it, Outcome::Failed(_))) {
         say(&format!("error: a trial failed: {}", failure.cause));
     }
-    if !result.trials.is_empty() {
-        say(&format!("to see it again: agent report {}", quoted(&path.to_string_lossy())));
-    }
+    say_next_steps(&result, &path, trials_before);
     if let Err(error) = cache_limit.enforce() {
         say(&format!("warning: the cache was not trimmed: {error:#}"));
     }
     shown.map(|exit| exits.first().copied().unwrap_or(exit))
+}
+
+fn say_next_steps(result: &RunResult, path: &Path, trials_before: usize) {
+    let path = quoted(&path.to_string_lossy());
+    if result.trials.is_empty() && result.screening().is_some() {
+        let cells = Vec::from_iter(result.design.cells.iter().map(ToString::to_string));
+        say(&format!(
+            "screening chose these cells, which have no verdict yet: {}",
+            cells.join("; ")
+        ));
+    } else if result.trials.is_empty() {
+        return;
+    } else {
+        say(&format!("to see it again: agent report {path}"));
+    }
+    if result.status == Status::Interrupted {
+        say(&format!("to go on: agent run --continue {path}"));
+    } else if result.status == Status::Done && result.trials.len() == trials_before {
+        say(
+            "note: no cell needed more rounds; to narrow the intervals, pass --rounds or a finer --precision",
+        );
+    }
 }
 
 fn result_path(runner: &Runner, chosen: Option<&Path>, id: &RunId) -> Result<PathBuf> {

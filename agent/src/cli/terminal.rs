@@ -89,4 +89,8 @@ impl Observer for Terminal {
     fn log(&self, line: &str) {
         self.bar.suspend(|| say(line));
     }
+
+    fn finish(&self) {
+        self.bar.finish_and_clear();
+    }
 }

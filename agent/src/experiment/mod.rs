@@ -16,6 +16,7 @@ mod programs;
 mod psql_errors;
 mod reach;
 mod real;
+mod regression_tests;
 mod replication;
 mod screener;
 mod scripts;
@@ -24,16 +25,20 @@ mod sharing;
 mod steps;
 mod survey;
 mod trial;
+mod untimed;
 
 pub use client_patches::ClientPatches;
 pub use data::Datasets;
 pub use environment::{Engines, Environment};
 pub use real::RealExperiment;
 pub use screener::RealScreener;
+pub use untimed::with_node;
 
 use anyhow::Result;
 use patchbench_model::reach::Reach;
+use patchbench_model::screening::RegressionTests;
 use patchbench_model::{Event, Failure, Mode, Outcome};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// All that the rounds ask for samples. Cells and variants are indexes into the run's design.
@@ -61,6 +66,13 @@ pub trait Experiment {
 pub trait Screener {
     /// The reach of each variant that has lines to count, unless it is unknown for any of them.
     fn reach(&mut self, cell: usize) -> Result<Option<Vec<(usize, Reach)>>>;
+
+    /// By variant, the regression tests that run the changed functions other than those `seen`.
+    fn regression_tests(
+        &mut self,
+        seen: &BTreeMap<usize, BTreeSet<usize>>,
+        time: Duration,
+    ) -> Result<BTreeMap<usize, RegressionTests>>;
 
     /// Takes one short trial of each variant in `order`, with none of a cell's preparation.
     fn screen(&mut self, pass: u32, cell: usize, order: &[usize]) -> Result<Vec<(usize, Outcome)>>;

@@ -9,12 +9,13 @@ use super::programs::Programs;
 use super::sharing::Prepared;
 use super::steps::Steps;
 use super::trial::Running;
-use super::{Screener, preflight, reach, survey, trial};
+use super::{Screener, preflight, reach, regression_tests, survey, trial};
 use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::reach::Reach;
+use patchbench_model::screening::RegressionTests;
 use patchbench_model::{Layouts, Measure, Outcome};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 /// Starting the nodes takes longer than this, so a longer trial would choose little better for its time.
@@ -31,14 +32,16 @@ pub struct RealScreener<'a, 'd> {
 }
 
 impl<'a, 'd> RealScreener<'a, 'd> {
+    /// Its time counts from `started`.
     pub fn new(
         environment: &'a Environment<'a>,
         jobs: &'a [Job<'a>],
         datasets: &'d mut Datasets<'a>,
         layouts: Layouts,
+        started: Instant,
     ) -> Result<Self> {
         Ok(Self {
-            started: Instant::now(),
+            started,
             memory: preflight::check_settings(environment, jobs)?,
             programs: Programs::new(environment, jobs, layouts)?,
             prepared: BTreeMap::new(),
@@ -86,6 +89,34 @@ impl Screener for RealScreener<'_, '_> {
         let reaches = reaches.collect();
         environment.workspace.cancel().check()?;
         Ok(reaches)
+    }
+
+    fn regression_tests(
+        &mut self,
+        seen: &BTreeMap<usize, BTreeSet<usize>>,
+        time: Duration,
+    ) -> Result<BTreeMap<usize, RegressionTests>> {
+        let (environment, started, mut all) = (self.environment, Instant::now(), BTreeMap::new());
+        // The latest version matters most, and stands last.
+        for (&variant, seen) in seen.iter().rev() {
+            let changed =
+                environment.engines[variant].info.changed.iter().flat_map(|it| &it.functions);
+            let unseen = changed
+                .enumerate()
+                .filter(|(index, it)| !seen.contains(index) && !it.is_partly_counted);
+            let unseen = BTreeSet::from_iter(unseen.map(|(index, _)| index));
+            let left = time.saturating_sub(started.elapsed());
+            if let Some(instrumented) = &environment.instrumented[variant]
+                && !unseen.is_empty()
+                && !left.is_zero()
+            {
+                all.insert(
+                    variant,
+                    regression_tests::find(environment, (variant, instrumented), &unseen, left)?,
+                );
+            }
+        }
+        Ok(all)
     }
 
     fn screen(&mut self, pass: u32, cell: usize, order: &[usize]) -> Result<Vec<(usize, Outcome)>> {

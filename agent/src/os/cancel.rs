@@ -3,9 +3,18 @@
 use super::fault::Fault;
 use super::process::Process;
 use anyhow::Result;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+
+static ON_CTRL_C: Mutex<Vec<signal_hook::SigId>> = Mutex::new(Vec::new());
+
+/// From now on Ctrl-C does nothing to this process, since it is meant for a child on its terminal.
+pub fn leave_ctrl_c_to_others() {
+    for action in ON_CTRL_C.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        signal_hook::low_level::unregister(action);
+    }
+}
 
 /// Once set, the run stops within a fraction of a second.
 #[derive(Clone, Default)]
@@ -19,8 +28,13 @@ impl Cancel {
         // Under nohup, a hang-up must stay ignored.
         let hang_up = Some(consts::SIGHUP).filter(|signal| !Process::current().ignores(*signal));
         for signal in [consts::SIGINT, consts::SIGTERM].into_iter().chain(hang_up) {
-            flag::register_conditional_default(signal, cancel.0.clone())?;
-            flag::register(signal, cancel.0.clone())?;
+            let actions = [
+                flag::register_conditional_default(signal, cancel.0.clone())?,
+                flag::register(signal, cancel.0.clone())?,
+            ];
+            if signal == consts::SIGINT {
+                ON_CTRL_C.lock().unwrap_or_else(PoisonError::into_inner).extend(actions);
+            }
         }
         Ok(cancel)
     }

@@ -29,6 +29,10 @@ pub fn is_bad_input(error: &anyhow::Error) -> bool {
         || error.is::<patchbench_intake::Error>()
 }
 
+pub fn is_interrupt(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Fault::Cancelled))
+}
+
 /// Whether another host, or this one later, may fare better: a missing tool, a full disk, no network.
 pub fn is_the_hosts(error: &anyhow::Error) -> bool {
     let marks = ["No space left on device", "Could not resolve host", "Failed to connect to"];
@@ -58,7 +62,7 @@ pub fn failure(error: &anyhow::Error) -> Failure {
 pub fn status(outcome: &anyhow::Result<()>) -> Status {
     match outcome {
         Ok(()) => Status::Done,
-        Err(error) if matches!(error.downcast_ref(), Some(Fault::Cancelled)) => Status::Interrupted,
+        Err(error) if is_interrupt(error) => Status::Interrupted,
         Err(error) => Status::Failed(failure(error)),
     }
 }

@@ -5,7 +5,7 @@ use crate::rounds::recorder::Sink;
 use anyhow::{Context, Result};
 use patchbench_model::result::raise_format;
 use patchbench_model::{Event, Features, RunResult};
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +25,14 @@ impl Journal {
 
     fn append_to(path: &Path) -> Result<Self> {
         let file = File::options().append(true).open(path)?;
+        // The lock only tells others that the run goes on, so a file system without locks will do.
+        let _ = file.try_lock_shared();
         Ok(Self { path: path.into(), file, is_raised: false })
+    }
+
+    /// Whether a run is still writing this file.
+    pub fn is_in_use(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
     }
 
     /// Opens an unfinished one for more events, and returns those that it has.

@@ -8,27 +8,50 @@ use crate::experiment::{Datasets, Environment, RealExperiment, RealScreener};
 use crate::rounds::hunt::{self, Changes, Field};
 use crate::rounds::{self, recorder::Recorder};
 use anyhow::Result;
-use patchbench_model::{Event, Layouts};
+use patchbench_model::{Event, Layouts, Stop};
 use patchbench_report::{Options, Report};
+use std::time::{Duration, Instant};
 
-/// `jobs` are all of the plan's.
+/// A hunt's budget pays for its builds up to this share, so that a first build leaves time to measure.
+const MOST_FOR_BUILDING: f64 = 0.15;
+/// Its rounds leave this share for the one that has begun, the profiles and clearing up.
+const LEFT_FOR_THE_END: f64 = 0.08;
+
+/// `jobs` are all of the plan's, and the run began at `started`.
 pub fn run(
     builder: Builder,
     environment: &Environment,
     jobs: &[Job],
     layouts: Layouts,
+    started: Instant,
     recorder: &mut Recorder,
 ) -> Result<()> {
     let (plan, observer) = (environment.plan, builder.observer);
     let mut datasets = Datasets::new(builder);
+    let (mut measure, mut spent_building) = (plan.measure.clone(), Duration::ZERO);
     if plan.measure.hunt && recorder.result().screening().is_none() {
+        if let Stop::Precision { budget, .. } = &mut measure.stop {
+            spent_building = started.elapsed().min(budget.0.mul_f64(MOST_FOR_BUILDING));
+            budget.0 = budget.0.mul_f64(1.0 - LEFT_FOR_THE_END);
+        }
         let design = &recorder.result().design;
         let candidates = plan.workloads.iter().filter(|it| it.spec.candidate).map(|it| &*it.name);
         let field =
             Field { design, candidates: candidates.collect(), changes: changes(environment) };
-        let mut screener = RealScreener::new(environment, jobs, &mut datasets, layouts)?;
-        let mut announce = |step, cell, spent| {
-            observer.progress(progress::of_hunt(plan, step, &design.cells[cell], spent))
+        let mut screener = RealScreener::new(
+            environment,
+            jobs,
+            &mut datasets,
+            layouts,
+            Instant::now() - spent_building,
+        )?;
+        let mut announce = |step, cell: Option<usize>, spent| {
+            observer.progress(progress::of_hunt(
+                plan,
+                step,
+                cell.map(|it| &design.cells[it]),
+                spent,
+            ))
         };
         let screening = hunt::run(&plan.measure, &field, &mut screener, &mut announce)?;
         recorder.record(Event::Screened(Box::new(screening)))?;
@@ -42,7 +65,7 @@ pub fn run(
     let mut experiment =
         RealExperiment::new(environment, jobs, datasets, layouts, recorder.result())?;
     let mut display = Display::new(plan, &recorder.result().design, observer);
-    rounds::run(&plan.measure, &mut experiment, recorder, &mut display)?;
+    rounds::run(&measure, &mut experiment, recorder, &mut display)?;
 
     let report = (plan.measure.hunt && !plan.evidence.profile)
         .then(|| Report::new(recorder.result(), &Options::default()));

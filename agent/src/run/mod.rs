@@ -1,10 +1,12 @@
 //! One run, from a pinned plan to its last sample. `agent run` and `agent work` share it.
 
+pub mod continuation;
 mod engines;
 pub mod journal;
 mod measuring;
 pub mod prepare;
 mod progress;
+pub mod shell;
 
 use crate::build::Builder;
 use crate::evidence::{profile, regress};
@@ -21,6 +23,7 @@ use patchbench_model::{Event, Finding, FindingKind, Layouts, Pin, Plan, Provenan
 use prepare::{Origin, Prepared};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// Owns what the floors below borrow during one run.
 pub struct Runner {
@@ -64,6 +67,7 @@ impl Runner {
         command: &str,
         recorder: &mut Recorder,
     ) -> Result<()> {
+        let started = Instant::now();
         let prepared = Prepared::new(self.sources(), plan, pin)?;
         let origins = prepared.origins(self.sources())?;
         if let Some(Err(error)) = plan.evidence.profile.then(|| profile::try_perf(&self.workspace))
@@ -123,6 +127,6 @@ impl Runner {
         let _host = self.builder().locks().host_for_measuring()?;
         self.observer.step("running initdb");
         let environment = Environment::new(&self.workspace, plan, &engines, &prepared.patterns)?;
-        measuring::run(self.builder(), &environment, &prepared.jobs, layouts, recorder)
+        measuring::run(self.builder(), &environment, &prepared.jobs, layouts, started, recorder)
     }
 }

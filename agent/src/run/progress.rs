@@ -37,14 +37,14 @@ impl<'a> Display<'a> {
 }
 
 /// Where a hunt stands before its rounds. With a fixed number of rounds, it has no time to keep to.
-pub fn of_hunt(plan: &Plan, step: &str, cell: &Cell, spent: Duration) -> Progress {
+pub fn of_hunt(plan: &Plan, step: &str, cell: Option<&Cell>, spent: Duration) -> Progress {
     let budget = match plan.measure.stop {
         Stop::Precision { budget, .. } => Some(budget.0),
         Stop::Rounds(_) => None,
     };
     Progress {
         step: step.into(),
-        cell: Some(cell.to_string()),
+        cell: cell.map(Cell::to_string),
         fraction: budget.map(|budget| spent.div_duration_f64(budget).min(1.0)),
         seconds_left: budget.map(|budget| budget.saturating_sub(spent).as_secs()),
     }

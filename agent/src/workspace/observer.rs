@@ -7,6 +7,9 @@ pub trait Observer: Send + Sync {
 
     fn log(&self, line: &str);
 
+    /// No progress follows, so others may use the terminal.
+    fn finish(&self) {}
+
     /// The round with this number, counted from one, has begun.
     fn round(&self, _number: u32) {}
 

@@ -1,5 +1,6 @@
 //! A hunt screens many cells, and confirms a few.
 
+use crate::replacing;
 use crate::support::{Project, example_patch};
 
 /// The variant sleeps three times as long as the base in one cell, and a third as long in another.
@@ -38,10 +39,13 @@ fn a_hunt_confirms_the_worst_and_the_best_cell_on_fresh_rounds() {
 fn candidates_are_measured_only_where_the_patch_runs() {
     let project = Project::new();
     let patch = example_patch("scalar-xid-search.patch");
-    project.write("q.sql", "SELECT 1;").write(
+    let line = "\tpair_decode(str, &point->x, &point->y, NULL, \"point\", str, fcinfo->context);";
+    let unused =
+        replacing("src/backend/utils/adt/geo_ops.c", line, &format!("\tpoint->x = 0;\n{line}"));
+    project.write("q.sql", "SELECT 1;").write("unused.patch", unused).write(
         "bench.toml",
         format!(
-            "[base]\nrelease = '18'\n[variants.patched]\npatches = ['{}']\n\
+            "[base]\nrelease = '18'\n[variants.patched]\npatches = ['{}', 'unused.patch']\n\
              [[workloads]]\nname = 'given'\nscript = 'q.sql'\n\
              [[workloads]]\nuse = 'join-semi'\ncandidate = true\n\
              [[workloads]]\nuse = 'snapshot'\ncandidate = true\naxes = {{ writers = [16] }}",
@@ -49,7 +53,13 @@ fn candidates_are_measured_only_where_the_patch_runs() {
         ),
     );
     let ran = project.run("run --hunt --rounds 1 --duration 20ms --out r.json").exits(0);
-    ran.prints("The changed lines ran in 1 of the 3 cells");
+    let text = Vec::from_iter(ran.stdout.split_whitespace()).join(" ");
+    for sentence in
+        ["The changed lines ran in 1 of the 3 cells", "the regression tests run point_in in "]
+    {
+        assert!(text.contains(sentence), "{text}");
+    }
+    assert!(!text.contains("not tried"), "{text}");
     let cells = project.result("r.json").design.cells;
     assert_eq!(Vec::from_iter(cells.iter().map(|cell| &cell.workload)), ["given", "snapshot"]);
 }

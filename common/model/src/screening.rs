@@ -22,10 +22,24 @@ pub struct Screening {
     pub unrunnable: BTreeSet<String>,
     /// By variant, the changed functions that some counted cell ran, as indexes into its changed code.
     pub functions: BTreeMap<usize, BTreeSet<usize>>,
+    /// By variant, where to start on a workload for the changed functions that no cell ran.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub regression_tests: BTreeMap<usize, RegressionTests>,
     /// The cells that are measured, as indexes into the plan's.
     pub chosen: BTreeSet<usize>,
     /// This counts against the budget.
     pub seconds: f64,
+}
+
+/// Which of PostgreSQL's regression tests run some changed functions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RegressionTests {
+    /// How many of the schedule's tests were not run, as when the time was up.
+    pub untried: usize,
+    /// By the function's index, the few tests that run its changed lines most often.
+    pub by_function: BTreeMap<usize, Vec<String>>,
 }
 
 impl Screening {

@@ -5,6 +5,7 @@ use crate::view::{CellReach, VariantReach, Warning, WarningKind};
 use crate::words::{distinct, grouped, listed};
 use patchbench_model::RunResult;
 use patchbench_model::reach::{ChangedCode, Reach};
+use patchbench_model::screening::RegressionTests;
 use patchbench_model::words::counted;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,6 +28,7 @@ struct OfVariant<'a> {
     is_known_everywhere: bool,
     /// The changed functions that ran in cells that a hunt did not go on to measure.
     run_elsewhere: BTreeSet<usize>,
+    regression_tests: Option<&'a RegressionTests>,
 }
 
 impl<'a> Reaches<'a> {
@@ -39,7 +41,16 @@ impl<'a> Reaches<'a> {
             let is_known_everywhere = !cells.is_empty() && cells.len() == result.design.cells.len();
             let run_elsewhere = result.screening().and_then(|it| it.functions.get(&index).cloned());
             let run_elsewhere = run_elsewhere.unwrap_or_default();
-            Some(OfVariant { name, changed: changed?, cells, is_known_everywhere, run_elsewhere })
+            let regression_tests =
+                result.screening().and_then(|it| it.regression_tests.get(&index));
+            Some(OfVariant {
+                name,
+                changed: changed?,
+                cells,
+                is_known_everywhere,
+                run_elsewhere,
+                regression_tests,
+            })
         };
         let changes = result.design.variants.iter().zip(builds.map(|it| it.changed.as_ref()));
         let variants: Option<_> = changes.enumerate().map(of_variant).collect();
@@ -179,6 +190,7 @@ impl OfVariant<'_> {
                 "{subject} ran the changes in {}.",
                 listed(&not_run, MOST_FUNCTIONS)
             ));
+            sentences.extend(self.tests_that_run(|index| !has_run(index)));
         }
         let ChangedCode { functions, uncounted, unbuilt, .. } = self.changed;
         let partly = functions.iter().filter(|it| it.is_partly_counted).map(|it| &it.name);
@@ -195,6 +207,30 @@ impl OfVariant<'_> {
             sentences.push(format!("The build leaves out {places}."));
         }
         VariantReach { variant: self.name.into(), text: sentences.join(" "), not_run }
+    }
+
+    /// A sentence on the regression tests that run these functions, if they were looked for.
+    fn tests_that_run(&self, is_wanted: impl Fn(&usize) -> bool) -> Option<String> {
+        let RegressionTests { untried, by_function, .. } = self.regression_tests?;
+        let wanted = by_function.iter().filter(|(index, _)| is_wanted(index));
+        let named = wanted
+            .filter_map(|(index, tests)| Some((tests, &self.changed.functions.get(*index)?.name)));
+        let clause = |(tests, names): (&Vec<String>, Vec<_>)| {
+            format!("{} in {}", listed(names, MOST_PLACES), listed(tests, MOST_PLACES))
+        };
+        let clauses = Vec::from_iter(grouped(named).into_iter().take(MOST_FUNCTIONS).map(clause));
+        let lacks_tests = |index| is_wanted(&index) && !by_function.contains_key(&index);
+        let rest = match *untried > 0 && (0..self.changed.functions.len()).any(lacks_tests) {
+            true => format!(" ({} not tried)", counted(*untried, "test")),
+            false => String::new(),
+        };
+        Some(match clauses.is_empty() {
+            true => format!("No regression test was seen to run them either{rest}."),
+            false => format!(
+                "As a start for a workload, the regression tests run {}{rest}.",
+                clauses.join("; ")
+            ),
+        })
     }
 
     /// The first sentence, which follows the variant's name.

@@ -18,6 +18,7 @@ use tempfile::TempDir;
 
 /// A header's inline function may be in hundreds of objects. So many more are compiled for them.
 const MOST_OBJECTS_FOR_HEADERS: usize = 24;
+const REGRESSION_TESTS: &str = "regress";
 
 pub struct Instrumented {
     pub engine: Engine,
@@ -37,6 +38,9 @@ impl Instrumented {
         let files: Vec<_> = difference.files.iter().filter(|it| it.is_searched).collect();
         let (counts_folder, commands) = (workspace.scratch.work_folder()?, build.commands()?);
         let engine = timed.copy_for_counting(build, &commands, counts_folder.path())?;
+        let is_needed = |entry: &walkdir::DirEntry| entry.file_name() != "expected";
+        let regression_tests = files::inside(&build.tree()?, "src/test/regress")?;
+        files::link_tree(&regression_tests, &engine.home.join(REGRESSION_TESTS), is_needed)?;
         let tree = engine.objects();
         let objects = Objects::new(&workspace.launcher, &tree, &commands);
         let (chosen, holders) = choose(&objects, &files, &engine)?;
@@ -54,6 +58,11 @@ impl Instrumented {
         let counters = describe(&mut changed, &files, &holders, &compiled, &programs);
         let has_lines = !counters.lines.is_empty() || counters.unbuilt_lines > 0;
         Ok((changed, has_lines.then(|| Self { engine, counters, _counts_folder: counts_folder })))
+    }
+
+    /// The folder with the schedule, scripts, data and library of the variant's regression tests.
+    pub fn regression_tests(&self) -> PathBuf {
+        self.engine.home.join(REGRESSION_TESTS)
     }
 
     pub fn count(&self) -> Result<Count<'_>> {

@@ -225,6 +225,27 @@ impl Launch<'_> {
         Ok(Child { supervisor, output, cancel: self.launcher.cancel.clone() })
     }
 
+    /// Runs it with the agent's own input and output, for a person to use. It is never sandboxed.
+    pub fn on_terminal(self) -> Result<ExitStatus> {
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).env_clear().envs(self.env).current_dir(&self.folder);
+        if let Some(user) = self.launcher.user {
+            command.uid(user.uid).gid(user.gid);
+        }
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot start {}", self.command[0].display()))?;
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            if self.launcher.cancel.sleep(Duration::from_millis(50)).is_err() {
+                child.kill()?;
+                return Ok(child.wait()?);
+            }
+        }
+    }
+
     /// Runs it to its end, whatever its exit status.
     pub fn finish(self) -> Result<Finished> {
         let timeout = self.timeout;

@@ -9,6 +9,7 @@ mod ranking;
 mod tests;
 
 use crate::experiment::Screener;
+use crate::os::fault;
 use crate::os::seed::Seed;
 use anyhow::Result;
 use halving::Standings;
@@ -24,8 +25,9 @@ const CONFIRMED: usize = 5;
 /// Beside those, so many workloads are measured as a check, and so many cells in which a variant failed.
 const MOST_CHECKS: usize = 6;
 const MOST_FAILED: usize = 3;
-/// Counting ends at this share of the budget, and screening at that one.
-const COUNTING_ENDS: f64 = 0.35;
+/// The steps before the rounds end at these shares of the budget.
+const COUNTING_ENDS: f64 = 0.4;
+const REGRESSION_TESTS_END: f64 = 0.52;
 const SCREENING_ENDS: f64 = 0.65;
 const MOST_PASSES_A_STAGE: u32 = 3;
 
@@ -49,7 +51,7 @@ pub enum Changes {
 }
 
 /// Is told of each step: its name, its cell, and the time that is used up.
-pub type Announce<'a> = &'a mut dyn FnMut(&'static str, usize, Duration);
+pub type Announce<'a> = &'a mut dyn FnMut(&'static str, Option<usize>, Duration);
 
 pub fn run(
     measure: &Measure,
@@ -63,12 +65,14 @@ pub fn run(
         failed: BTreeSet::new(),
         broken: BTreeSet::new(),
         passes: 0,
+        is_interrupted: false,
         measure,
         field,
         screener,
         announce,
     };
     let cells = hunt.by_reach()?;
+    hunt.find_regression_tests()?;
     let best_and_worst = hunt.halve(cells)?;
     let chosen = hunt.complete(best_and_worst);
     let mut screening = hunt.screening;
@@ -91,6 +95,8 @@ struct Hunt<'a> {
     /// The base failed in these cells of candidates.
     broken: BTreeSet<usize>,
     passes: u32,
+    /// The cells are then chosen by the trials so far, for a continued run to confirm.
+    is_interrupted: bool,
 }
 
 impl Hunt<'_> {
@@ -130,7 +136,7 @@ impl Hunt<'_> {
                 self.screening.skipped += 1;
                 continue;
             }
-            (self.announce)("finding what runs the patch", cell, self.screener.elapsed());
+            (self.announce)("finding what runs the patch", Some(cell), self.screener.elapsed());
             let Some(counted) = self.screener.reach(cell)? else {
                 // The patch may be why it failed, which a trial will show.
                 unknown.insert(cell);
@@ -153,6 +159,15 @@ impl Hunt<'_> {
                 || hottest.contains(self.workload(*cell))
         };
         Ok(all.into_iter().filter(is_due).collect())
+    }
+
+    fn find_regression_tests(&mut self) -> Result<()> {
+        if !self.screening.functions.is_empty() {
+            (self.announce)("finding tests for what no cell ran", None, self.screener.elapsed());
+            let (seen, time) = (&self.screening.functions, self.left(REGRESSION_TESTS_END));
+            self.screening.regression_tests = self.screener.regression_tests(seen, time)?;
+        }
+        Ok(())
     }
 
     /// Successive halving: each stage gets an equal part of the time, and keeps the extremes.
@@ -191,16 +206,22 @@ impl Hunt<'_> {
     fn pass(&mut self, cells: &[usize]) -> Result<()> {
         for &cell in cells {
             let has_enough = self.standings.cells().count() + self.failed.len() >= CONFIRMED;
-            if self.left(SCREENING_ENDS).is_zero() && has_enough {
+            if self.is_interrupted || (self.left(SCREENING_ENDS).is_zero() && has_enough) {
                 break;
             }
             if self.failed.contains(&cell) || self.broken.contains(&cell) {
                 continue;
             }
-            (self.announce)("screening", cell, self.screener.elapsed());
+            (self.announce)("screening", Some(cell), self.screener.elapsed());
             let seed = Seed(self.measure.seed).of("screening order").of(cell);
             let order = seed.balanced_order(self.passes as usize, self.field.design.variants.len());
-            let outcomes = BTreeMap::from_iter(self.screener.screen(self.passes, cell, &order)?);
+            let outcomes = match self.screener.screen(self.passes, cell, &order) {
+                Err(error) if has_enough && fault::is_interrupt(&error) => {
+                    self.is_interrupted = true;
+                    break;
+                }
+                outcomes => BTreeMap::from_iter(outcomes?),
+            };
             let has_failed = |outcome: &Outcome| matches!(outcome, Outcome::Failed(_));
             if outcomes.get(&0).is_some_and(has_failed) && self.is_candidate(cell) {
                 self.screening.unrunnable.insert(self.workload(cell).into());

@@ -2,11 +2,12 @@
 
 use super::{Changes, Field};
 use crate::experiment::Screener;
+use crate::os::fault::Fault;
 use crate::os::seed::Seed;
 use anyhow::Result;
 use patchbench_model::design::WorkloadDesign;
 use patchbench_model::reach::Reach;
-use patchbench_model::screening::Screening;
+use patchbench_model::screening::{RegressionTests, Screening};
 use patchbench_model::{
     Better, Cell, Design, Failure, Measure, Metric, Outcome, Percent, Span, Stop, Value,
 };
@@ -29,6 +30,7 @@ struct Simulation {
     fails: BTreeSet<(usize, usize)>,
     trial: Duration,
     elapsed: Duration,
+    interrupt: Option<Duration>,
     screened: BTreeSet<usize>,
 }
 
@@ -43,7 +45,17 @@ impl Screener for Simulation {
         Ok((!self.fails.contains(&(cell, 1))).then(|| vec![(1, reach)]))
     }
 
+    fn regression_tests(
+        &mut self,
+        _: &BTreeMap<usize, BTreeSet<usize>>,
+        time: Duration,
+    ) -> Result<BTreeMap<usize, RegressionTests>> {
+        self.elapsed += time.min(Duration::from_secs(30));
+        Ok(BTreeMap::new())
+    }
+
     fn screen(&mut self, pass: u32, cell: usize, order: &[usize]) -> Result<Vec<(usize, Outcome)>> {
+        anyhow::ensure!(self.interrupt.is_none_or(|at| self.elapsed < at), Fault::Cancelled);
         self.elapsed += self.trial;
         self.screened.insert(cell);
         let outcome = |variant: usize| {
@@ -159,4 +171,13 @@ fn a_variant_s_failure_is_chosen_and_the_base_s_is_only_named() {
     let screening = simulation.hunt(Some(Changes::Counted));
     assert!(screening.chosen.contains(&7) && !screening.chosen.contains(&20));
     assert_eq!(screening.unrunnable, ["20".to_owned()].into());
+}
+
+#[test]
+fn an_interrupt_keeps_what_the_trials_so_far_have_found() {
+    let (interrupt, ratios) = (Some(Duration::from_secs(110)), [(123, 0.5)].into());
+    let mut simulation = Simulation { interrupt, ratios, ..Simulation::new() };
+    let screening = simulation.hunt(None);
+    assert!(screening.chosen.contains(&123) && screening.chosen.len() == 5, "{screening:?}");
+    assert_eq!(Some(simulation.elapsed), interrupt);
 }
