@@ -53,6 +53,7 @@ pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
+            () = app.clone().watch_follows() => {}
             () = app.watch_leases() => {}
         }
         tracing::info!("stopping");

@@ -29,6 +29,7 @@ pub(crate) enum Section {
     #[default]
     Runs,
     Schedule,
+    Follows,
     Agents,
     /// A short page outside the sections.
     Notice,
@@ -47,6 +48,7 @@ impl Page<'_> {
         let sections = [
             (Section::Runs, "/", "Runs"),
             (Section::Schedule, "/new", "Schedule"),
+            (Section::Follows, "/follows", "Follows"),
             (Section::Agents, "/agents", "Agents"),
         ];
         let icon = assets::address("icon.svg");

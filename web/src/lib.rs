@@ -4,6 +4,7 @@ mod agents;
 mod assets;
 mod cell;
 mod chart;
+pub mod follows;
 mod grid;
 mod layout;
 pub mod links;

@@ -38,9 +38,13 @@ impl Agent {
 
     /// `agent run` with just these arguments.
     pub fn command(&self, arguments: &str) -> Command {
+        self.subcommand("run", arguments)
+    }
+
+    pub fn subcommand(&self, name: &str, arguments: &str) -> Command {
         let mut agent = Command::new(&self.program);
         agent.current_dir(patches()).env_remove("PATCHBENCH_SERVER");
-        agent.arg("run").args(arguments.split_whitespace());
+        agent.arg(name).args(arguments.split_whitespace());
         agent
     }
 

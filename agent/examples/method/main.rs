@@ -4,6 +4,7 @@
 
 mod agent;
 mod bias;
+mod bisection;
 mod examples;
 mod gauge;
 mod precision;
@@ -59,6 +60,8 @@ enum Benchmark {
     Sensitivity,
     /// How soon measuring starts, with a warm cache and with a new one-file variant
     Startup,
+    /// How often and how fast a planted slowdown is bisected to its commit
+    Bisection(bisection::Args),
 }
 
 #[derive(clap::Args)]
@@ -86,6 +89,7 @@ fn main() -> Result<()> {
         Benchmark::FalseAlarms => false_alarms(),
         Benchmark::Sensitivity => sensitivity(),
         Benchmark::Startup => startup(),
+        Benchmark::Bisection(args) => bisection::main(&args),
     }
 }
 

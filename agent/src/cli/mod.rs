@@ -4,6 +4,7 @@ mod base;
 mod cache;
 mod cancel;
 mod check;
+mod commits;
 mod completions;
 mod disk;
 mod doctor;
@@ -55,6 +56,15 @@ enum Command {
     Review(Box<run::Args>),
     /// Build, measure and print the tables
     Run(Box<run::Args>),
+    /// Find the commit that changed a workload's speed
+    #[command(mut_args = commits::hide_variants)]
+    Bisect(Box<commits::bisect::Args>),
+    /// Measure along a range of commits
+    #[command(mut_args = commits::hide_variants)]
+    History(Box<commits::history::Args>),
+    /// Have a server measure a branch as it moves
+    #[command(mut_args = commits::hide_variants)]
+    Follow(Box<commits::follow::Args>),
     /// Validate a spec and apply its patches, without building
     Check(Box<request::Request>),
     /// Print the tables of a result file, a run's URL or a CSV of samples
@@ -95,6 +105,9 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Review(args) => run::main(&args.into_review()),
         Command::Run(args) => run::main(&args),
+        Command::Bisect(args) => commits::bisect::main(&args),
+        Command::History(args) => commits::history::main(&args),
+        Command::Follow(args) => commits::follow::main(&args),
         Command::Check(request) => check::main(&request),
         Command::Report(args) => report::main(&args),
         Command::Shell(args) => shell::main(*args),

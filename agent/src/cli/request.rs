@@ -167,6 +167,14 @@ impl Request {
         Ok(Planned { spec, text, plan, origin })
     }
 
+    /// This base beside a control, for a command that makes its own variants.
+    pub fn plan_without_variants(&self, base: String) -> Result<Planned> {
+        let spec =
+            self.spec.clone().or(Some(DEFAULT_SPEC.into()).filter(|it: &PathBuf| it.exists()));
+        let variant = vec!["control".into()];
+        Self { spec, base: Some(base), control: true, variant, ..self.clone() }.plan()
+    }
+
     /// How much to add to an earlier result, which settles all else.
     pub fn more(&self) -> Result<More> {
         let Self { rounds, precision, budget, purpose, .. } = *self;

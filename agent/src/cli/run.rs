@@ -212,7 +212,7 @@ fn keep_other_result(runner: &Runner, path: &Path, own: &RunId) -> Result<()> {
 }
 
 /// The command that repeats the run, less where its output went.
-fn command_line(args: impl Iterator<Item = std::ffi::OsString>) -> String {
+pub fn command_line(args: impl Iterator<Item = std::ffi::OsString>) -> String {
     let mut args = args.skip(1).map(|arg| arg.to_string_lossy().into_owned());
     let mut words = vec!["agent".to_owned()];
     while let Some(arg) = args.next() {

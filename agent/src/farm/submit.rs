@@ -40,7 +40,7 @@ fn submit_as_spec(api: &Api, submission: &Submission, say: fn(&str)) -> Result<S
     answer.and_then(|answer| api.parse(&answer)).map_err(blame)
 }
 
-fn blame(error: Unanswered) -> anyhow::Error {
+pub fn blame(error: Unanswered) -> anyhow::Error {
     if error.consequence == Consequence::Drop { bad_input(error) } else { error.into() }
 }
 

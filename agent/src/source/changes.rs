@@ -81,16 +81,25 @@ pub fn of_variant(sources: Sources, variant: &Variant, pin: &Pin, tree: &Tree) -
         let theirs = own(Source::Git { address: address.clone(), git_ref: Some(commit.clone()) })?;
         let base = tree.commit.as_deref().context("a base from git has a commit")?;
         let history = git::history(sources, address.as_deref(), base, commit)?;
-        changes = of_branch(sources, name, history, tree, theirs)?;
+        // Whoever names a variant for its commit means all that leads up to it.
+        let is_exact = commit.starts_with(&variant.name) && variant.name.len() >= 7;
+        let name = if is_exact { &variant.name } else { name };
+        changes = of_branch(name, history, tree, theirs)?;
+        changes.many_commits.take_if(|_| is_exact);
     } else if let Some(path) = &variant.dir {
         let theirs = own(Source::Dir { path: path.clone() })?;
         let hash = theirs.sha256.clone().unwrap_or_default();
-        changes = of_branch(sources, &variant.name, None, tree, theirs)?;
+        changes = of_branch(&variant.name, None, tree, theirs)?;
         changes.notes.insert(0, format!("a local source tree with sha256 {hash:.12}"));
     } else if let Some(asked) = &variant.release {
         let version = pin.release(asked).with_context(|| format!("{asked} was not pinned"))?;
         changes.own_tree = Some(own(Source::Release { version: version.clone() })?);
         changes.is_own_release = true;
+    }
+    if let Some(summary) = &changes.many_commits {
+        sources.observer.log(&format!(
+            "warning: {summary}; if some are upstream's, name the commit that it starts from as the base, as in REPO#REF"
+        ));
     }
     let root = changes.tree(tree).root.clone();
     let applied = patch::apply(&variant.patches, &mut |path| {
@@ -103,21 +112,10 @@ pub fn of_variant(sources: Sources, variant: &Variant, pin: &Pin, tree: &Tree) -
 }
 
 /// `theirs` as a change of the `base`.
-fn of_branch(
-    sources: Sources,
-    name: &str,
-    history: Option<History>,
-    base: &Tree,
-    theirs: Tree,
-) -> Result<Changes> {
+fn of_branch(name: &str, history: Option<History>, base: &Tree, theirs: Tree) -> Result<Changes> {
     let files = difference(&base.root, &theirs.root)?;
     let branch = Branch { name: name.into(), history, files: files.keys().cloned().collect() };
     let (notes, many_commits) = (branch.notes(), branch.excess());
-    if let Some(summary) = &many_commits {
-        sources.observer.log(&format!(
-            "warning: {summary}; if some are upstream's, name the commit that it starts from as the base, as in REPO#REF"
-        ));
-    }
     Ok(Changes { files, notes, many_commits, own_tree: Some(theirs), ..Changes::default() })
 }
 

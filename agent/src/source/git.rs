@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 /// How much of a remote repository a question needs.
 #[derive(Clone, Copy, PartialEq)]
-enum Depth {
+pub(super) enum Depth {
     Tip,
     History,
 }
@@ -103,7 +103,7 @@ pub fn git<'a>(launcher: &'a Launcher, folder: &Path) -> Launch<'a> {
     git.in_folder(folder).args(["-c", "safe.directory=*", "-c", "core.warnAmbiguousRefs=false"])
 }
 
-struct Repository<'a> {
+pub(super) struct Repository<'a> {
     sources: Sources<'a>,
     address: String,
     folder: PathBuf,
@@ -112,7 +112,7 @@ struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
-    fn open(sources: Sources<'a>, address: Option<&str>) -> Result<Self> {
+    pub(super) fn open(sources: Sources<'a>, address: Option<&str>) -> Result<Self> {
         tools::require(&["git"])?;
         let address = address.map_or_else(upstream, str::to_owned);
         if !is_remote(&address) {
@@ -131,16 +131,16 @@ impl<'a> Repository<'a> {
         Ok(Self { sources, address, folder, mirror_lock: Some(lock) })
     }
 
-    fn git(&self) -> Launch<'a> {
+    pub(super) fn git(&self) -> Launch<'a> {
         git(&self.sources.workspace.launcher, &self.folder)
     }
 
-    fn answer(&self, args: &[&str]) -> Result<Option<String>> {
+    pub(super) fn answer(&self, args: &[&str]) -> Result<Option<String>> {
         let finished = self.git().args(args).finish()?;
         Ok(finished.output.lines().last().filter(|_| finished.status.success()).map(str::to_owned))
     }
 
-    fn known(&self, name: &str) -> Result<Option<String>> {
+    pub(super) fn known(&self, name: &str) -> Result<Option<String>> {
         self.answer(&[
             "rev-parse",
             "--quiet",
@@ -150,7 +150,7 @@ impl<'a> Repository<'a> {
         ])
     }
 
-    fn resolve(&self, name: &str, depth: Depth) -> Result<String> {
+    pub(super) fn resolve(&self, name: &str, depth: Depth) -> Result<String> {
         let found = match self.mirror_lock {
             Some(_) => self.fetch(name, depth)?,
             None => self.known(name)?.or(self.known(&format!("origin/{name}"))?),

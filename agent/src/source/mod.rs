@@ -2,6 +2,7 @@
 
 mod branch;
 pub mod changes;
+pub mod commits;
 pub mod configured;
 mod distribution;
 mod download;

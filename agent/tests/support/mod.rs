@@ -3,6 +3,7 @@
 // Each test program uses its own part of this.
 #![allow(dead_code, unused_imports)]
 
+pub mod history;
 mod host;
 
 pub use host::{builds_made_for, cache};

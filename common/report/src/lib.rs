@@ -30,7 +30,7 @@ mod words;
 pub use allocation::next_cells;
 pub use hunt::{Extreme, Hunt};
 pub use metric::verdict_label;
-pub use options::{Error, Format, MoreOptions, Options, Style, Verdict};
+pub use options::{Error, Format, MoreOptions, Options, Passage, Style, Verdict};
 pub use report::Report;
 pub use stopping::open_cells;
 pub use view::{

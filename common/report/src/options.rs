@@ -42,6 +42,16 @@ pub struct MoreOptions {
     pub changed_only: bool,
     /// Adds each variant's geometric mean over the cells of each table.
     pub mean: bool,
+    /// Comes before the summary in text, Markdown and mail.
+    pub introduction: Vec<Passage>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Passage {
+    /// A paragraph.
+    Text(String),
+    /// Its lines are kept.
+    Lines(String),
 }
 
 impl Options {

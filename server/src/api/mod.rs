@@ -2,6 +2,7 @@
 
 mod agents;
 mod extract;
+pub mod follows;
 mod operations;
 mod report;
 mod runs;
@@ -44,6 +45,7 @@ pub fn router() -> Router<App> {
         .routes(routes!(agents::heartbeat))
         .routes(routes!(agents::events))
         .routes(routes!(agents::release))
+        .merge(follows::router())
         .split_for_parts();
     let document = Json(complete(document));
     let unknown = || Error::NotFound("no such route; /api/v1/openapi.json lists them".into());

@@ -3,6 +3,7 @@
 mod access;
 mod agents;
 mod attempts;
+mod follows;
 mod leases;
 mod partial;
 mod push;

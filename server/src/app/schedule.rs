@@ -145,6 +145,23 @@ impl App {
         pin: Option<Pin>,
         who: &Identity,
     ) -> Result<Scheduled> {
+        let (scheduled, writes) = self.new_runs(request, queue, pin, &who.name)?;
+        if !self.store().commit(writes).await? {
+            return Err(Error::Conflict("two runs drew the same id; schedule it again".into()));
+        }
+        let hosts = scheduled.ids.len().max(1);
+        tracing::info!(run = %scheduled.id, hosts, token = who.name, "scheduled a run");
+        Ok(scheduled)
+    }
+
+    /// The writes that queue a run for each host, for the caller to commit.
+    pub(super) fn new_runs(
+        &self,
+        request: Request,
+        queue: QueueSpec,
+        pin: Option<Pin>,
+        owner: &str,
+    ) -> Result<(Scheduled, Vec<Write>)> {
         let (config, now) = (&self.0.config, Timestamp::now());
         check_names("labels", &queue.labels)?;
         check_names("hosts", &queue.hosts)?;
@@ -174,7 +191,7 @@ impl App {
             let queued = Queued { ticket, group: group.clone(), request_bytes, latest: None };
             let record = Record {
                 id: id.clone(),
-                owner: who.name.clone(),
+                owner: owner.into(),
                 created: now,
                 started: None,
                 finished: None,
@@ -183,11 +200,7 @@ impl App {
             };
             writes.extend(Edit::create(record).into_writes());
         }
-        if !self.store().commit(writes).await? {
-            return Err(Error::Conflict("two runs drew the same id; schedule it again".into()));
-        }
-        tracing::info!(run = %id, hosts = group.len(), token = who.name, "scheduled a run");
-        Ok(Scheduled { id, ids: if group.len() > 1 { group } else { Vec::new() } })
+        Ok((Scheduled { id, ids: if group.len() > 1 { group } else { Vec::new() } }, writes))
     }
 }
 

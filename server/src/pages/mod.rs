@@ -1,6 +1,7 @@
 //! The dashboard's handlers: they ask the app, and hand what it says to the `web` crate.
 
 mod assets;
+mod follows;
 mod lists;
 mod run;
 mod schedule;
@@ -30,6 +31,7 @@ pub fn router(app: App) -> Router<App> {
     let upload = post(schedule::submit).layer(DefaultBodyLimit::max(schedule::FORM_BYTES));
     Router::new()
         .route("/", get(lists::runs))
+        .merge(follows::router())
         .route("/agents", get(lists::agents))
         .route("/thread", get(lists::thread))
         .route("/new", upload.get(schedule::show))

@@ -21,6 +21,7 @@ macro_rules! on_both_stores {
 
 mod access;
 mod docs;
+mod follows;
 mod leases;
 mod limits;
 mod operations;

@@ -3,6 +3,7 @@
 mod agent;
 mod data;
 mod farm;
+pub mod follows;
 pub mod stress;
 
 pub use agent::{Agent, Attempt};

@@ -1,6 +1,7 @@
 //! `agent work`: takes a server's queued runs, one at a time. `patchbench_model::farm` has the protocol.
 
 mod attempt;
+mod lookup;
 mod policy;
 mod sender;
 mod state;
@@ -11,6 +12,7 @@ use crate::os::files;
 use crate::os::launcher::Confinement;
 use crate::workspace::cache::Cache;
 use anyhow::Result;
+use patchbench_model::RunId;
 use patchbench_model::farm::{Assignment, Claim, Consequence, Release, WithFeatures};
 use state::{AttemptId, Leftover, SavedState};
 use std::time::Duration;
@@ -36,13 +38,14 @@ impl Worker {
     /// Returns when told to shut down, or fails when the server will not have this agent.
     pub fn work(&self) -> Result<()> {
         let saved = SavedState::open(&self.cache, self.api.address(), &self.name)?;
+        let mut declined = Vec::new();
         while self.shutdown.check().is_ok() {
             match saved.leftover()? {
                 Some(Leftover::Resumable(kept)) => attempt::work_on(self, &saved, *kept)?,
                 Some(Leftover::Foreign(id)) => self.give_back_foreign(&saved, &id)?,
                 None => {
                     self.cache.trim(self.cache_limit)?;
-                    let Some(claimed) = self.claim(&saved.nonce()?)? else { break };
+                    let Some(claimed) = self.claim(&saved.nonce()?, &mut declined)? else { break };
                     attempt::work_on(self, &saved, saved.accept(claimed)?)?;
                 }
             }
@@ -82,8 +85,13 @@ impl Worker {
         format!("waiting for runs from {address}, as agent {}{labels}", self.name)
     }
 
-    /// Asks until there is work, or the agent shuts down.
-    fn claim(&self, nonce: &str) -> Result<Option<WithFeatures<Assignment>>> {
+    /// Asks until there is work, or the agent shuts down. It answers lookups meanwhile, but for the
+    /// `declined`.
+    fn claim(
+        &self,
+        nonce: &str,
+        declined: &mut Vec<RunId>,
+    ) -> Result<Option<WithFeatures<Assignment>>> {
         let host = crate::os::host::describe();
         let machine = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
             .map_or(host.name.clone(), |id| id.trim().into());
@@ -98,7 +106,10 @@ impl Worker {
         loop {
             let (news, pause) = match self.api.call("/claims", &claim) {
                 Ok(Some(assignment)) => return Ok(Some(assignment)),
-                Ok(None) => (self.waiting(), CLAIM_INTERVAL),
+                Ok(None) => {
+                    self.look_up(&claim.message.host.name, declined);
+                    (self.waiting(), CLAIM_INTERVAL)
+                }
                 Err(error) if error.consequence == Consequence::Retry => {
                     (format!("{error}; trying on"), error.retry_after.unwrap_or(CLAIM_INTERVAL))
                 }

@@ -20,25 +20,34 @@ impl Policy {
 
     /// The error is the reason to decline.
     pub fn admit(&self, plan: &Plan, source: &Source) -> Result<(), String> {
-        let pinned = Plan { source: source.clone(), ..plan.clone() };
-        patchbench_intake::validate(&pinned)
-            .and_then(|()| patchbench_intake::check_queueable(&pinned))
-            .map_err(|error| error.to_string())?;
+        let mut pinned = Plan { source: source.clone(), ..plan.clone() };
+        patchbench_intake::validate(&pinned).map_err(|error| error.to_string())?;
+        // A repository on this host needs only its owner's word.
+        if let Source::Git { address, .. } = &mut pinned.source {
+            address.take_if(|address| self.allows(address));
+        }
+        patchbench_intake::check_queueable(&pinned).map_err(|error| error.to_string())?;
         match source {
-            Source::Git { address: Some(address), .. } | Source::Tarball { address, .. }
-                if !self.allows(address) =>
-            {
-                Err(format!(
-                    "this agent does not fetch from {address}; its owner can allow that with --allow-source"
-                ))
-            }
+            Source::Git { address, .. } => self.admit_address(address.as_deref()),
+            Source::Tarball { address, .. } => self.admit_address(Some(address)),
             _ => Ok(()),
+        }
+    }
+
+    /// No address is upstream's.
+    pub fn admit_address(&self, address: Option<&str>) -> Result<(), String> {
+        match address.filter(|address| !self.allows(address)) {
+            Some(address) => Err(format!(
+                "this agent does not fetch from {address}; its owner can allow that with --allow-source"
+            )),
+            None => Ok(()),
         }
     }
 
     fn allows(&self, address: &str) -> bool {
         self.allowed
             .iter()
+            .filter(|allowed| !allowed.is_empty())
             .filter_map(|allowed| address.strip_prefix(allowed.trim_end_matches('/')))
             .any(|rest| {
                 let stays_below = !rest.contains("..") && !rest.contains(['%', '\\', '?', '#']);

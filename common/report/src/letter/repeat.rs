@@ -74,8 +74,11 @@ fn is_local(source: &Source) -> bool {
 /// The variants whose code the result does not hold and a reader cannot fetch.
 fn unavailable<'a>(plan: &'a Plan, source: &Source) -> Vec<&'a String> {
     let variants = plan.variants[1..].iter();
-    let own =
-        variants.filter(|it| it.install.is_some() || (it.git_ref.is_some() && is_local(source)));
+    // A whole commit id is fetched from where the base's is.
+    let is_commit =
+        |name: &String| name.len() >= 40 && name.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_own_ref = |name: &String| is_local(source) && !is_commit(name);
+    let own = variants.filter(|it| it.install.is_some() || it.git_ref.iter().any(is_own_ref));
     own.map(|variant| &variant.name).collect()
 }
 

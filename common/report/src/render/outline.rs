@@ -1,7 +1,7 @@
 //! The order of a report's parts, which text and Markdown share.
 
 use crate::letter::without_paths;
-use crate::options::Style;
+use crate::options::{Passage, Style};
 use crate::report::Report;
 use crate::view::{CellEvidence, Fact, Grid, GridKind};
 use patchbench_model::words::counted;
@@ -32,7 +32,12 @@ pub(super) fn blocks(report: &Report, reader: Reader) -> Vec<Block<'_>> {
     let is_mail = reader == Reader::List;
     let shown = |text: &str| if is_mail { without_paths(text) } else { text.to_owned() };
     let opening = Block::Title(if is_mail { "Hi," } else { &report.title });
-    let mut blocks = vec![opening, Block::Paragraph(report.summary.clone())];
+    let mut blocks = vec![opening];
+    blocks.extend(report.more.introduction.iter().map(|passage| match passage {
+        Passage::Text(text) => Block::Paragraph(shown(text)),
+        Passage::Lines(text) => Block::Verbatim(text.into()),
+    }));
+    blocks.push(Block::Paragraph(report.summary.clone()));
     if let Some(hunt) = &report.hunt {
         for extreme in &hunt.extremes {
             blocks.push(Block::Paragraph(extreme.sentence.clone()));
