@@ -5,6 +5,7 @@ use super::{CLIENT, Config, DATA, Node, USER};
 use crate::build::engine::Engine;
 use crate::os::fault::Fault;
 use crate::os::files;
+use crate::os::removal::WorkFolder;
 use crate::os::user::User;
 use crate::workspace::Workspace;
 use crate::workspace::cache::Entry;
@@ -15,14 +16,13 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use tempfile::TempDir;
 
 const DATABASES: &str = "data/base";
 const TABLESPACES: &str = "data/pg_tblspc";
 const SETTINGS: &str = "data/postgresql.conf";
 
 /// What initdb made. Each variant has its own, since a patch may change the catalogs.
-pub struct Template(pub TempDir);
+pub struct Template(pub WorkFolder);
 
 impl Template {
     pub fn init(workspace: &Workspace, engine: &Engine) -> Result<Self> {
@@ -136,7 +136,7 @@ fn check_tablespaces(data: &Path, live: &Path) -> Result<()> {
 type LoadAgain<'a> = Box<dyn Fn(&Path) -> Result<()> + Send + Sync + 'a>;
 
 pub struct Dataset<'a> {
-    live: TempDir,
+    live: WorkFolder,
     snapshot: Mutex<Snapshot>,
     database: String,
     load_again: Option<LoadAgain<'a>>,
@@ -144,7 +144,7 @@ pub struct Dataset<'a> {
 
 impl<'a> Dataset<'a> {
     /// Saves a copy of what was loaded into `live`, whose clients use `database`.
-    pub fn saved(workspace: &Workspace, live: TempDir, database: String) -> Result<Self> {
+    pub fn saved(workspace: &Workspace, live: WorkFolder, database: String) -> Result<Self> {
         check_tablespaces(live.path(), live.path())?;
         let snapshot = Mutex::new(Snapshot::take(live.path(), workspace.scratch.root())?);
         Ok(Self { live, snapshot, database, load_again: None })
@@ -153,7 +153,7 @@ impl<'a> Dataset<'a> {
     /// Saves all but the tables. If one is written after all, the data is loaded again and saved whole.
     pub fn saved_without_tables(
         workspace: &Workspace,
-        live: TempDir,
+        live: WorkFolder,
         database: String,
         load_again: LoadAgain<'a>,
     ) -> Result<Self> {
@@ -179,7 +179,7 @@ impl<'a> Dataset<'a> {
 
     /// Its files then go with the scratch folder, and not when it is dropped.
     pub fn leave_files(&mut self) {
-        self.live.disable_cleanup(true);
+        self.live.leave();
         self.snapshot.get_mut().unwrap_or_else(PoisonError::into_inner).leave_files();
     }
 

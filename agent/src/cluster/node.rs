@@ -7,6 +7,7 @@ use crate::os::fault::{self, logged};
 use crate::os::files;
 use crate::os::launcher::{Child, Launch, error_line, excerpt};
 use crate::os::process::{self, Process};
+use crate::os::removal::WorkFolder;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, ensure};
 use patchbench_driver::Target;
@@ -17,7 +18,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-use tempfile::TempDir;
 
 const FIRST_PORT: usize = 5432;
 /// In the sockets' folder, this libpq service file names every node that shares the folder.
@@ -31,7 +31,7 @@ pub struct Node<'a> {
     root: PathBuf,
     folder: PathBuf,
     child: Child,
-    sockets: Arc<TempDir>,
+    sockets: Arc<WorkFolder>,
     port: usize,
     postmaster: OnceLock<Process>,
     has_crashed_on_purpose: bool,
@@ -71,7 +71,7 @@ impl<'a> Node<'a> {
         workspace: &'a Workspace,
         config: Config<'a>,
         [root, folder]: [&Path; 2],
-        sockets: Arc<TempDir>,
+        sockets: Arc<WorkFolder>,
         port: usize,
     ) -> Result<Self> {
         let postgres = config.postgres(&workspace.launcher, folder, &[]).writes(root);

@@ -1,6 +1,7 @@
 //! Puts a folder back as it was, writing only the blocks that changed.
 
 use crate::os::files;
+use crate::os::removal::WorkFolder;
 use crate::os::user::User;
 use crate::workspace::cache::Entry;
 use anyhow::{Result, ensure};
@@ -9,7 +10,6 @@ use std::fs::{File, Metadata};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use tempfile::TempDir;
 
 const BLOCK: usize = 64 << 10;
 
@@ -21,7 +21,7 @@ pub struct Snapshot {
 
 /// The copy lasts as long as this does.
 enum Owner {
-    Scratch(TempDir),
+    Scratch(WorkFolder),
     Cache { _entry: Entry },
 }
 
@@ -59,7 +59,7 @@ impl Snapshot {
         store: &Path,
         is_left_out: fn(&Path) -> bool,
     ) -> Result<Self> {
-        let copy = tempfile::tempdir_in(store)?;
+        let copy = WorkFolder::from(tempfile::tempdir_in(store)?);
         backdate(folder)?;
         files::copy_tree(folder, copy.path(), None, |entry| {
             !(entry.file_type().is_file()
@@ -80,7 +80,7 @@ impl Snapshot {
     /// Its copy then goes with the folder that it was stored in.
     pub fn leave_files(&mut self) {
         if let Owner::Scratch(copy) = &mut self.owner {
-            copy.disable_cleanup(true);
+            copy.leave();
         }
     }
 

@@ -155,7 +155,7 @@ fn mirror(
 /// Removes a file, link or tree, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => super::removal::remove_tree(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }

@@ -13,6 +13,7 @@ pub mod page_cache;
 pub mod parallel;
 pub mod process;
 mod procfs;
+pub mod removal;
 pub mod seed;
 pub mod timer;
 pub mod tools;

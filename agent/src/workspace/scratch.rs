@@ -1,12 +1,12 @@
 //! A run's own folders, removed when it ends or, after a kill, by the next run.
 
 use crate::os::files;
+use crate::os::removal::WorkFolder;
 use crate::os::user::User;
 use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 const PREFIX: &str = "patchbench-run-";
 
@@ -76,20 +76,20 @@ impl Scratch {
     }
 
     /// A new folder for a child to write in.
-    pub fn work_folder(&self) -> Result<TempDir> {
+    pub fn work_folder(&self) -> Result<WorkFolder> {
         self.folder_for_child(self.root())
     }
 
-    pub fn socket_folder(&self) -> Result<TempDir> {
+    pub fn socket_folder(&self) -> Result<WorkFolder> {
         self.folder_for_child(&self.sockets.path)
     }
 
-    fn folder_for_child(&self, parent: &Path) -> Result<TempDir> {
+    fn folder_for_child(&self, parent: &Path) -> Result<WorkFolder> {
         let folder = tempfile::Builder::new().prefix("w").tempdir_in(parent)?;
         if let Some(user) = self.user {
             chown(folder.path(), Some(user.uid), Some(user.gid))?;
         }
-        Ok(folder)
+        Ok(folder.into())
     }
 }
 

@@ -8,13 +8,13 @@ use super::summary::{FileHolders, describe};
 use crate::build::Build;
 use crate::build::commands::{Command, Commands};
 use crate::build::engine::Engine;
+use crate::os::removal::WorkFolder;
 use crate::os::{files, host, parallel};
 use crate::workspace::Workspace;
 use anyhow::Result;
 use patchbench_model::reach::ChangedCode;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 /// A header's inline function may be in hundreds of objects. So many more are compiled for them.
 const MOST_OBJECTS_FOR_HEADERS: usize = 24;
@@ -23,7 +23,7 @@ const REGRESSION_TESTS: &str = "regress";
 pub struct Instrumented {
     pub engine: Engine,
     counters: Counters,
-    _counts_folder: TempDir,
+    _counts_folder: WorkFolder,
 }
 
 impl Instrumented {

@@ -12,13 +12,13 @@ use crate::experiment::scripts::Session;
 use crate::os::capacity::MB;
 use crate::os::fault::bad_input;
 use crate::os::files;
+use crate::os::removal::WorkFolder;
 use anyhow::Result;
 use patchbench_model::workload::Timed;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
-use tempfile::TempDir;
 
 /// From this size on, data that is only read is not worth a saved copy.
 const LARGE: u64 = 128 * MB;
@@ -86,7 +86,7 @@ impl<'a> Loader<'a> {
         self.save(live, facts, 0)
     }
 
-    fn save(&self, live: TempDir, facts: &Facts, loaded_by: usize) -> Result<Dataset<'a>> {
+    fn save(&self, live: WorkFolder, facts: &Facts, loaded_by: usize) -> Result<Dataset<'a>> {
         let (workspace, database) = (self.environment.workspace, facts.database.clone());
         if !facts.is_large_and_read_only {
             return Dataset::saved(workspace, live, database);
