@@ -3,8 +3,9 @@
 use crate::os::fault::bad_input;
 use crate::source::is_remote;
 use anyhow::Result;
-use patchbench_model::Value;
+pub use patchbench_model::commitfest::{branch as cfbot_branch, entry as commitfest_entry};
 use patchbench_model::spec::BaseSpec;
+use patchbench_model::{Value, commitfest};
 use std::path::Path;
 
 pub fn source(
@@ -72,22 +73,6 @@ pub fn of_tree(
     }
 }
 
-/// cfbot's branch of an entry merges its patches into master, which is thus the first parent.
 pub fn of_commitfest(entry: u32) -> BaseSpec {
-    BaseSpec {
-        name: Some("master".into()),
-        git: Some(crate::source::cfbot()),
-        git_ref: Some(format!("{}^", cfbot_branch(entry))),
-        ..BaseSpec::default()
-    }
-}
-
-pub fn cfbot_branch(entry: u32) -> String {
-    format!("cf/{entry}")
-}
-
-/// Takes an entry's link too.
-pub fn commitfest_entry(word: &str) -> Result<u32, String> {
-    let number = word.trim_end_matches('/').rsplit(['/', '#']).next().unwrap_or(word);
-    number.parse().map_err(|_| "give the entry's number or link, as in 5018".into())
+    commitfest::base(entry, &crate::source::cfbot())
 }

@@ -30,7 +30,7 @@ pub fn upstream() -> String {
 /// The repository in which cfbot keeps a branch `cf/N` for each commitfest entry.
 pub fn cfbot() -> String {
     std::env::var("PATCHBENCH_CFBOT")
-        .unwrap_or_else(|_| "https://github.com/postgresql-cfbot/postgresql.git".into())
+        .unwrap_or_else(|_| patchbench_model::commitfest::REPOSITORY.into())
 }
 
 /// A URL, or scp's `host:path`.

@@ -2,6 +2,7 @@
 
 pub mod blob;
 pub mod builtin;
+pub mod commitfest;
 pub mod design;
 pub mod evidence;
 pub mod farm;

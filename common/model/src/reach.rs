@@ -19,6 +19,9 @@ pub struct ChangedCode {
     pub unbuilt: Vec<Unbuilt>,
     /// Why no line could be counted, as a phrase.
     pub problem: Option<String>,
+    /// The hunks of a unified diff from the base, by file. Large files are left out.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub hunks: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +32,9 @@ pub struct ChangedFunction {
     pub name: String,
     /// It is inlined in more files than are counted, so it may run unseen.
     pub is_partly_counted: bool,
+    /// The numbers of its counted lines, in the variant's file.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub lines: BTreeSet<u32>,
 }
 
 impl ChangedFunction {
@@ -70,6 +76,9 @@ pub struct Reach {
     /// The functions that ran, as indexes into [`ChangedCode::functions`], each with the
     /// executions per second of its busiest changed line.
     pub functions: BTreeMap<usize, u64>,
+    /// For each of `functions`, those of its [`ChangedFunction::lines`] that ran.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lines_run: BTreeMap<usize, BTreeSet<u32>>,
     /// The files of [`ChangedCode::programs`] of which no program was started or loaded.
     pub unloaded_files: BTreeSet<String>,
 }

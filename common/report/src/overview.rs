@@ -87,7 +87,7 @@ fn means(table: &Table) -> Vec<Mean> {
 }
 
 impl Mean {
-    pub(crate) fn sentence(&self) -> String {
+    pub fn sentence(&self) -> String {
         let size = match (self.ratio, self.low.zip(self.high)) {
             (None, _) => "unknown, since a cell has no ratio".into(),
             (Some(ratio), None) => {

@@ -101,6 +101,7 @@ impl<'a> Reaches<'a> {
             message += " Other changes have no line to run, and may still have an effect.";
         }
         (!unreached.is_empty()).then(|| Warning {
+            cells: vec![None],
             kind: WarningKind::PatchNotReached,
             message,
             remedy: "Measure a workload that runs the changed functions.".into(),
@@ -135,6 +136,7 @@ impl<'a> Reaches<'a> {
             remedies.push("Measure on a host and with flags that build this code.".into());
         }
         (!clauses.is_empty()).then(|| Warning {
+            cells: vec![None],
             kind: WarningKind::PatchNotBuilt,
             message: format!(
                 "Changed code is in none of the programs that ran: {}.",

@@ -140,6 +140,16 @@ impl Report {
         }
     }
 
+    /// The text of [`Format::Mail`], without its headers and attachments.
+    pub fn mail_body(&self) -> String {
+        render::mail::body(self)
+    }
+
+    /// What it was made with.
+    pub fn more_options(&self) -> &MoreOptions {
+        &self.more
+    }
+
     /// Whether some comparison has this verdict. A control never counts as faster or slower, and
     /// any listed failure counts as failed.
     pub fn any(&self, verdict: Verdict) -> bool {

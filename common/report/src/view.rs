@@ -206,6 +206,16 @@ pub struct Warning {
     pub kind: WarningKind,
     pub message: String,
     pub remedy: String,
+    /// Indexes into the design's cells. `None` among them stands for the whole run.
+    #[serde(skip)]
+    pub(crate) cells: Vec<Option<usize>>,
+}
+
+impl Warning {
+    /// Whether it bears on this one of the design's cells.
+    pub fn concerns(&self, cell: usize) -> bool {
+        self.cells.iter().any(|it| it.is_none_or(|it| it == cell))
+    }
 }
 
 impl fmt::Display for Warning {

@@ -28,9 +28,10 @@ pub(crate) fn list(comparer: &Comparer, tables: &[Table], controls: &[Table]) ->
 
     let mut warn = |kind, places: Vec<(usize, usize)>, what: &str, remedy: &str| {
         if !places.is_empty() {
+            let cells = places.iter().map(|(cell, _)| Some(*cell)).collect();
             let places = places.into_iter().map(|(cell, variant)| (Some(cell), Some(variant)));
             let message = format!("{what}: {}.", place_named(&result.design, places));
-            warnings.push(Warning { kind, message, remedy: remedy.into() });
+            warnings.push(Warning { kind, message, remedy: remedy.into(), cells });
         }
     };
     warn(
@@ -86,7 +87,8 @@ pub(crate) fn missing_metrics(comparer: &Comparer, asked: Option<&str>) -> Vec<W
             missing.extend(lacking.map(|it| ((&metric.name, why), (Some(cell), Some(*it)))));
         }
     }
-    let warning = |((name, (cause, remedy)), places): ((_, (_, &str)), Vec<_>)| Warning {
+    let warning = |((name, (cause, remedy)), places): ((_, (_, &str)), Vec<(_, _)>)| Warning {
+        cells: places.iter().map(|(cell, _)| *cell).collect(),
         kind: WarningKind::MetricMissing,
         message: format!(
             "No trial yielded {name}, {cause}: {}.",
@@ -172,7 +174,13 @@ fn of_findings(result: &RunResult, kind: FindingKind, findings: &[&Finding]) -> 
     if let details @ [_, ..] = &distinct(details)[..] {
         message += &format!(" ({})", listed(details, 2));
     }
-    Warning { kind: WarningKind::Finding(kind), message: message + ".", remedy: remedy.into() }
+    let cells = findings.iter().map(|it| it.cell).collect();
+    Warning {
+        kind: WarningKind::Finding(kind),
+        message: message + ".",
+        remedy: remedy.into(),
+        cells,
+    }
 }
 
 fn wording(kind: FindingKind) -> (&'static str, &'static str) {

@@ -111,10 +111,11 @@ impl<'a> Count<'a> {
         // Rounding up keeps a line that ran once from becoming zero.
         let per_second = |count: f64| (count / self.timed.as_secs_f64()).ceil() as u64;
         let mut total = 0.0;
-        for ((function, _), holders) in &counters.lines {
+        for ((function, line), holders) in &counters.lines {
             let count = executions(holders, &self.in_pieces);
             if count > 0.0 {
                 reach.lines += 1;
+                reach.lines_run.entry(*function).or_default().insert(*line);
                 total += count;
                 let busiest = reach.functions.entry(*function).or_default();
                 *busiest = per_second(count).max(*busiest);

@@ -2,11 +2,12 @@
 
 use super::outline::{Branch, Function, Outline};
 use super::tokens::Token;
+use super::unified;
 use crate::source::Tree;
 use crate::source::changes::{self, Changes};
 use patchbench_model::reach::ChangedCode;
 use similar::{Algorithm, DiffTag};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,9 @@ const MOST_TIME_FOR_A_FUNCTION: Duration = Duration::from_secs(1);
 /// Counting the lines of more C files would take minutes.
 const MOST_FILES: usize = 200;
 
+/// What a result keeps of one variant's diff.
+const MOST_DIFF_BYTES: usize = 256 << 10;
+
 #[derive(Default)]
 pub struct Difference {
     /// Every file that differs in any way.
@@ -24,6 +28,7 @@ pub struct Difference {
     pub files: Vec<ChangedFile>,
     /// Why no file was searched for its functions, as a phrase.
     problem: Option<String>,
+    hunks: BTreeMap<String, String>,
 }
 
 impl Difference {
@@ -46,15 +51,25 @@ impl Difference {
             }
             _ => ChangedFile::unsearched(path),
         };
-        let files = paths.iter().map(file).filter(ChangedFile::changes_code).collect();
+        let files = Vec::from_iter(paths.iter().map(file).filter(ChangedFile::changes_code));
+        let (mut hunks, mut room) = (BTreeMap::new(), MOST_DIFF_BYTES);
+        for ChangedFile { path, .. } in files.iter().filter(|file| file.is_searched) {
+            let [before, after] = [base, variant].map(|it| content(it, path).unwrap_or_default());
+            let text = unified::hunks(&before, &after);
+            if let Some(left) = room.checked_sub(text.len()) {
+                room = left;
+                hunks.insert(path.clone(), text);
+            }
+        }
         let problem = is_too_large.then(|| format!("more than {MOST_FILES} C files changed"));
-        Self { paths, files, problem }
+        Self { paths, files, problem, hunks }
     }
 
     /// What can be said of it before anything is compiled.
     pub fn without_counting(&self) -> ChangedCode {
         let mut changed = ChangedCode::default();
         (changed.files, changed.problem) = (self.paths.len(), self.problem.clone());
+        changed.hunks = self.hunks.clone();
         if self.problem.is_none() {
             let others = self.files.iter().filter(|it| it.has_other_changes);
             changed.uncounted = others.map(|it| it.path.clone()).collect();

@@ -13,6 +13,7 @@ mod outline;
 mod placement;
 mod summary;
 mod tokens;
+mod unified;
 
 pub use difference::{Difference, affects_programs};
 pub use instrument::Instrumented;

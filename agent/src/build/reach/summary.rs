@@ -65,6 +65,8 @@ pub fn describe(
             if is_counted {
                 let mut counted = ChangedFunction::new(&file.path, &function.name);
                 counted.is_partly_counted = *holders == FileHolders::SomeCounted;
+                let lines = counters.lines.range((known, 0)..);
+                counted.lines = lines.map(|((_, line), _)| *line).collect();
                 changed.functions.push(counted);
             }
             has_uncounted |= !is_counted && left_out.is_empty();

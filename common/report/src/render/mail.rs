@@ -23,12 +23,7 @@ pub(crate) fn render(report: &Report) -> String {
         mail += &format!("In-Reply-To: {id}\nReferences: {id}\n");
     }
     mail += "MIME-Version: 1.0\n";
-    let mut body = text::render(report, Reader::List);
-    if let Some(link) = &options.link {
-        // The one line that may be too long: a broken link is useless.
-        body +=
-            &format!("\nAll samples and charts:\n  {}\n", utf8_percent_encode(link, NOT_IN_LINKS));
-    }
+    let body = body(report);
     if report.letter.attachments.is_empty() {
         return format!("{mail}{TEXT_HEADERS}\n{body}");
     }
@@ -40,6 +35,16 @@ pub(crate) fn render(report: &Report) -> String {
         mail += &format!("--{boundary}\n{}", part(attachment));
     }
     mail + &format!("--{boundary}--\n")
+}
+
+pub(crate) fn body(report: &Report) -> String {
+    let mut body = text::render(report, Reader::List);
+    if let Some(link) = &report.options.link {
+        // The one line that may be too long: a broken link is useless.
+        body +=
+            &format!("\nAll samples and charts:\n  {}\n", utf8_percent_encode(link, NOT_IN_LINKS));
+    }
+    body
 }
 
 fn topic(report: &Report) -> String {
