@@ -2,6 +2,8 @@
 
 #[path = "browser/chromium.rs"]
 mod chromium;
+#[path = "browser/follows.rs"]
+mod follows;
 #[path = "browser/made_up.rs"]
 mod made_up;
 #[path = "browser/sessions.rs"]

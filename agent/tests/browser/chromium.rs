@@ -60,7 +60,7 @@ impl Browser {
     }
 
     #[track_caller]
-    fn ask(&self, command: &str, body: Value) -> Value {
+    pub fn ask(&self, command: &str, body: Value) -> Value {
         call(&format!("{}/{command}", self.session), body).unwrap()
     }
 

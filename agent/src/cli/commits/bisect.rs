@@ -67,7 +67,7 @@ pub fn main(args: &Args) -> Result<Exit> {
     let outcome = bisection.outcome().context("a search that is over has an outcome")?;
 
     let mut more = MoreOptions::default();
-    more.subject.clone_from(&args.subject);
+    more.subject = args.subject.as_deref().or(local.title()).map(Into::into);
     more.attach = args.format == Format::Mail && !args.no_attachments;
     let report = outcome.report(&local.result(&outcome.run)?, &options, more)?;
     print(&match args.format {

@@ -36,43 +36,42 @@ impl Outcome {
         options: &Options,
         mut more: MoreOptions,
     ) -> Result<Report, Error> {
-        more.subject.get_or_insert_with(|| self.headline());
+        let title = more.subject.get_or_insert_with(|| self.headline()).clone();
         more.introduction = self.passages();
         let mut report = Report::with(result, options, &more)?;
-        report.title = self.headline();
+        report.title = title;
         Ok(report)
     }
 
     pub fn passages(&self) -> Vec<Passage> {
         let (good, bad) = (self.good.short(), self.bad.short());
         let range = format!(
-            "{good} ({}) and {bad} ({}), {} later",
+            "Over the {} from {good} ({}) to {bad} ({})",
+            counted(self.commits, "commit"),
             self.good.day(),
             self.bad.day(),
-            counted(self.commits, "commit")
         );
         let whole = match (self.ending, &self.whole) {
             (Ending::Failed, _) => {
                 let cause = self.failure.as_deref().unwrap_or("nothing was measured");
-                return vec![Passage::Text(format!("The ends, {range}, gave no result: {cause}."))];
+                return vec![Passage::Text(format!("{range}, the ends gave no result: {cause}."))];
             }
             (Ending::NoDifference, _) | (_, None) => {
-                let text =
-                    format!("No difference was found between {range}, so none was bisected.");
+                let text = format!("{range}, no difference was found, so nothing was bisected.");
                 return vec![Passage::Text(text)];
             }
             (_, Some(whole)) => whole,
         };
         let lead = match (self.ending, &self.steps[..]) {
-            (Ending::Unclear, _) => "Bisection could not confirm which commit caused that.",
+            (Ending::Unclear, _) => "Bisecting did not confirm which commit caused that.",
             (_, []) => {
-                "The change is spread over many commits: bisection found none that has a fifth of it."
+                "The change is spread over many commits: bisecting found none with a fifth of it."
             }
-            (Ending::Spread, _) => "The change is spread over several commits. Bisection finds:",
-            _ => "Bisection leads to:",
+            (Ending::Spread, _) => "The change is spread over several commits. Bisecting finds:",
+            _ => "Bisecting leads to this commit:",
         };
         let mut passages = vec![Passage::Text(format!(
-            "Between {range}, the workload {} changed: {whole}, which is {}. {lead}",
+            "{range}, the workload {} got {}: {whole}. {lead}",
             whole.series.cell, whole.verdict
         ))];
         passages.extend(self.steps.iter().flat_map(Step::passages));
@@ -91,7 +90,7 @@ impl Outcome {
             closing.push(format!("{count} did not build or run: {}.", ids.join(", ")));
         }
         closing.push(format!(
-            "The search took {} paired runs. The ranges are 95% intervals.",
+            "The search took {} paired runs. The ranges in brackets are 95% intervals.",
             self.comparisons
         ));
         passages.push(Passage::Text(closing.join(" ")));

@@ -25,7 +25,7 @@ fn the_mail_names_the_commit_its_effect_and_its_share() {
         &mail(world),
         &[
             "Subject: select-only is slower since 0005000500 (Change number 5) MIME",
-            "Hi, Between 0000000000 (2025-06-15) and 0016001600 (2025-07-01), 16 commits later",
+            "Hi, Over the 16 commits from 0000000000 (2025-06-15) to 0016001600 (2025-07-01), the",
             &format!("commit {} Author: A. Hacker", "0005".repeat(10)),
             "Against its parent, 0004000400, on 6 fresh rounds: tps -50.0% (",
             "That is about all of the change.",
