@@ -1,5 +1,6 @@
 //! Export and import: one line of JSON for each row, between a header and a checksum.
 
+use crate::app::{App, is_same_record};
 use crate::store::{Error, FORMAT, Store, Table, Write};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -60,17 +61,21 @@ pub async fn export(store: &dyn Store, path: &Path) -> Result<usize> {
 
 /// Adds the rows that the store lacks, and returns the number of new runs. The whole file is
 /// checked first, and an import that was cut short can be repeated.
-pub async fn import(store: &dyn Store, path: &Path) -> Result<usize> {
-    let mut rows = Rows::open(path)?;
+pub async fn import(app: &App, path: &Path) -> Result<usize> {
+    let (store, mut rows) = (app.store(), Rows::open(path)?);
     while let Some(row) = rows.next()? {
         let stored = store.get(row.table, &row.key).await?;
+        let is_same = |(stored, new): (&String, &String)| {
+            stored == new || (row.table == Table::Runs && is_same_record(stored, new))
+        };
         ensure!(
-            stored.is_none() || stored == row.value,
+            stored.as_ref().zip(row.value.as_ref()).is_none_or(is_same),
             "the store has a different {} among its {}; nothing was imported, use an empty store",
             row.key,
             row.table.name()
         );
     }
+    app.distrust_index().await?;
     let (mut rows, mut batch, mut bytes, mut runs) = (Rows::open(path)?, Vec::new(), 0, 0);
     while let Some(row) = rows.next()? {
         if store.get(row.table, &row.key).await?.is_none() {
@@ -84,6 +89,7 @@ pub async fn import(store: &dyn Store, path: &Path) -> Result<usize> {
         }
     }
     insert(store, batch).await?;
+    app.complete_index().await?;
     Ok(runs)
 }
 

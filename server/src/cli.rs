@@ -1,8 +1,9 @@
 //! The command line.
 
+use crate::age::Age;
 use crate::tokens::Role;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use patchbench_model::{Span, limits};
+use patchbench_model::{RunId, Span, limits};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -12,6 +13,7 @@ Examples:
   server token create bench1 --role agent      a token for `agent work`
   server export farm.jsonl                     a backup, also while the server runs
   server import farm.jsonl --database-url postgres://localhost/patchbench
+  server expire --older-than 365d --dry-run    the runs that ended over a year ago
 
 PATCHBENCH_ADMIN_TOKEN, where set for `serve`, is accepted for every role.";
 
@@ -47,6 +49,22 @@ pub enum Command {
     Export { file: PathBuf },
     /// Add everything from an exported file, to either kind of store
     Import { file: PathBuf },
+    /// Delete runs that have ended, with their results and logs
+    Delete {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<RunId>,
+    },
+    /// Delete the runs that ended long ago, and print their ids
+    Expire {
+        /// Such as 90d
+        #[arg(long, value_name = "AGE")]
+        older_than: Age,
+        /// Only print the ids
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Give the space of deleted runs back to the disk, also while the server runs
+    Compact,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -90,6 +108,12 @@ pub struct ServeArgs {
     /// How many runs one token may push or schedule in a minute
     #[arg(long, default_value_t = limits::UPLOADS_PER_MINUTE, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub uploads_per_minute: u32,
+    /// Delete runs this long after they ended, such as 365d [default: keep them]
+    #[arg(long, value_name = "AGE")]
+    pub expire_after: Option<Age>,
+    /// How long a peer may send or take nothing before its connection is closed
+    #[arg(long, default_value = "30s", value_name = "TIME", value_parser = positive_span)]
+    pub idle_timeout: Span,
     /// Tells this server from others on one database [default: its host's name and address]
     #[arg(long)]
     pub name: Option<String>,

@@ -1,9 +1,9 @@
 //! Carries out the command line.
 
-use crate::app::{App, Config};
+use crate::app::{App, Config, Identity};
 use crate::cli::{Cli, Command, LogFormat, PlaceArgs, ServeArgs, TokenCommand};
-use crate::store::{PostgresStore, SledStore, Store};
-use crate::{backup, serve, tokens};
+use crate::store::{Compacted, PostgresStore, SledStore, Store};
+use crate::{backup, memory, serve, tokens};
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser};
 use std::io::{Write, stderr, stdout};
@@ -15,9 +15,10 @@ use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 /// The whole `server` program.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    memory::return_freed_memory();
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        // Each thread keeps memory of its own, and the store serves one at a time anyway.
-        .max_blocking_threads(16)
+        // Enough that pages and uploads, whose number is bounded, leave some for agents.
+        .max_blocking_threads(32)
         .enable_all()
         .build();
     match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli))) {
@@ -58,9 +59,30 @@ async fn run(Cli { command, place }: Cli) -> Result<()> {
             }
         }
         Command::Import { file } => {
-            let runs = backup::import(&*place()?.open(Purpose::Add).await?, &file).await;
+            let runs = backup::import(&place()?.app(Purpose::Add).await?, &file).await;
             let runs = runs.with_context(|| format!("cannot import {}", file.display()))?;
             eprintln!("Runs imported: {runs}");
+        }
+        Command::Delete { mut ids } => {
+            let app = place()?.app(Purpose::Inspect).await?;
+            ids.sort();
+            ids.dedup();
+            for id in ids {
+                app.delete(&id, &Identity::admin()).await?;
+                eprintln!("Deleted {id}.");
+            }
+        }
+        Command::Expire { older_than, dry_run } => {
+            let app = place()?.app(Purpose::Inspect).await?;
+            let ids = app.expire(older_than, dry_run, &Identity::admin()).await?;
+            ids.iter().try_for_each(|id| writeln!(stdout(), "{id}"))?;
+            eprintln!("Runs {}: {}", if dry_run { "to delete" } else { "deleted" }, ids.len());
+        }
+        Command::Compact => {
+            let compacted = place()?.app(Purpose::Inspect).await?.compact().await;
+            let Compacted { before, after } = compacted.context("cannot compact the store")?;
+            let [before, after] = [before, after].map(|bytes| bytes as f64 / 1e6);
+            eprintln!("Compacted the store from {before:.1} MB to {after:.1} MB.");
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -93,10 +115,16 @@ async fn start(args: ServeArgs, place: Place) -> Result<()> {
         time_limit: args.time_limit,
         attempts: args.attempts,
         uploads_per_minute: args.uploads_per_minute,
+        expire_after: args.expire_after,
+        store_flag: place.flag(),
     };
     let app = App::new(place.open(Purpose::Serve).await?, config);
     tracing::info!(%address, store = place.describe(), "started");
-    Ok(serve::serve(app, listener).await?)
+    if tokens::list(app.store()).await.is_ok_and(|tokens| tokens.is_empty()) {
+        let flag = app.store_flag();
+        tracing::info!("to make the first token, run: server token create NAME --role user {flag}");
+    }
+    Ok(serve::serve(app, listener, args.idle_timeout.0).await?)
 }
 
 fn start_logging(format: LogFormat, level: Level) {
@@ -150,6 +178,19 @@ impl Place {
             Self::Folder(folder) => folder.display().to_string(),
             Self::Database(_) => "the database".into(),
         }
+    }
+
+    /// For a command to paste, in any working directory.
+    fn flag(&self) -> String {
+        let Self::Folder(folder) = self else { return "--database-url URL".into() };
+        let folder = std::path::absolute(folder).unwrap_or(folder.clone());
+        format!("--data {}", shlex::try_quote(&folder.to_string_lossy()).unwrap_or("DIR".into()))
+    }
+
+    async fn app(&self, purpose: Purpose) -> Result<App> {
+        // Only the log says why a store failed.
+        start_logging(LogFormat::Text, Level::ERROR);
+        Ok(App::new(self.open(purpose).await?, Config::for_command()))
     }
 
     async fn open(&self, purpose: Purpose) -> Result<Box<dyn Store>> {

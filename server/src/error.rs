@@ -32,6 +32,8 @@ pub enum Error {
     DiskFull,
     #[error("the server cannot reach its data; try again later, or see the server's log")]
     Unavailable,
+    #[error("the server is sending too many large answers; try again in a minute")]
+    Busy,
     #[error("the server failed at this request; see the server's log")]
     Internal,
 }
@@ -48,7 +50,7 @@ impl Error {
             Self::CutShort => StatusCode::REQUEST_TIMEOUT,
             Self::RateLimited { .. } => StatusCode::TOO_MANY_REQUESTS,
             Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
-            Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Unavailable | Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

@@ -1,11 +1,13 @@
 //! The `server` program: the queue, store, API and pages of a patchbench farm.
 
+mod age;
 mod api;
 mod app;
 mod backup;
 mod cli;
 mod commands;
 mod error;
+mod memory;
 mod metrics;
 mod names;
 mod pages;
@@ -14,5 +16,6 @@ mod rate;
 mod serve;
 mod store;
 mod tokens;
+mod transfer;
 
 pub use commands::main;

@@ -12,7 +12,7 @@ use std::fmt;
 pub enum Role {
     /// Takes queued runs and pushes results.
     Agent,
-    /// Schedules, cancels and pushes. Scheduling runs code on the agents.
+    /// Schedules, cancels, deletes and pushes. Scheduling runs code on the agents.
     User,
 }
 
@@ -31,7 +31,7 @@ pub struct Token {
     pub name: String,
     pub role: Role,
     pub created: Timestamp,
-    hash: String,
+    pub hash: String,
 }
 
 impl Token {
@@ -48,6 +48,10 @@ fn hash_key(hash: &str) -> String {
     format!("hash/{hash}")
 }
 
+pub fn secret() -> String {
+    hex::encode(rand::random::<[u8; 32]>())
+}
+
 /// A token is 256 random bits, so a fast hash without salt is enough.
 pub fn hash(secret: &str) -> String {
     sha256(secret.as_bytes())
@@ -57,7 +61,7 @@ pub fn hash(secret: &str) -> String {
 pub async fn create(store: &dyn Store, name: &str, role: Role) -> anyhow::Result<String> {
     check_name("a token's name", name)?;
     anyhow::ensure!(name != ADMIN_NAME, "that name stands for the admin token; choose another");
-    let secret = format!("pb_{}", hex::encode(rand::random::<[u8; 32]>()));
+    let secret = format!("pb_{}", secret());
     let token = Token { name: name.into(), role, created: Timestamp::now(), hash: hash(&secret) };
     let writes = token.keys().map(|key| Write::insert(Table::Tokens, key, &token));
     anyhow::ensure!(

@@ -1,6 +1,7 @@
 //! The routes under `/api/v1`, and the OpenAPI document that is made from them.
 
 mod agents;
+mod deletion;
 mod extract;
 pub mod follows;
 mod operations;
@@ -30,9 +31,9 @@ pub fn router() -> Router<App> {
     let (router, document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(operations::health))
         .routes(routes!(operations::metrics))
-        .routes(routes!(runs::list, upload::schedule))
+        .routes(routes!(runs::list, upload::schedule, deletion::expire))
         .routes(routes!(upload::submit))
-        .routes(routes!(runs::show))
+        .routes(routes!(runs::show, deletion::delete))
         .routes(routes!(runs::cancel))
         .routes(routes!(runs::rerun))
         .routes(routes!(runs::result))
@@ -63,7 +64,7 @@ fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
     let refusal = ResponseBuilder::new().description("The request was refused");
     let refusal = refusal.content("application/json", content).build();
     for path in document.paths.paths.values_mut() {
-        for operation in path.get.iter_mut().chain(&mut path.post) {
+        for operation in path.get.iter_mut().chain(&mut path.post).chain(&mut path.delete) {
             operation.responses.responses.insert("default".into(), refusal.clone().into());
         }
     }

@@ -18,6 +18,17 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// Also whoever runs a command on the store.
+    pub(crate) fn admin() -> Self {
+        Self { name: ADMIN_NAME.into(), role: None }
+    }
+
+    pub(crate) fn require_admin(&self) -> Result<()> {
+        let refusal =
+            "this needs the admin token, which PATCHBENCH_ADMIN_TOKEN sets for the server";
+        self.role.map_or(Ok(()), |_| Err(Error::Forbidden(refusal.into())))
+    }
+
     pub fn require(&self, needed: Role) -> Result<()> {
         match self.role {
             Some(role) if role != needed => Err(Error::Forbidden(format!(
@@ -50,9 +61,9 @@ impl App {
     }
 
     /// Comparing hashes hides from timing how much of a guess was right.
-    async fn identify(&self, hash: &str) -> Result<Option<Identity>> {
+    pub(super) async fn identify(&self, hash: &str) -> Result<Option<Identity>> {
         if self.0.config.admin_token.as_deref().is_some_and(|it| tokens::hash(it) == hash) {
-            return Ok(Some(Identity { name: ADMIN_NAME.into(), role: None }));
+            return Ok(Some(Identity::admin()));
         }
         let token = tokens::by_hash(self.store(), hash).await?;
         Ok(token.map(|token| Identity { name: token.name, role: Some(token.role) }))

@@ -115,7 +115,7 @@ impl App {
         request: &AttemptRequest,
         delivery: Delivery,
     ) -> Result<Standing> {
-        let _slot = self.memory_slot().await;
+        let _slot = self.0.delivery_slots.take().await;
         loop {
             let mut edit = self.edit_as_holder(request).await?;
             let before = request.standing(&edit);

@@ -3,29 +3,41 @@
 mod access;
 mod agents;
 mod attempts;
+mod deletion;
 mod follows;
+mod indexing;
 mod leases;
 mod partial;
 mod push;
 mod record;
+mod repeats;
 mod results;
 mod runs;
 mod schedule;
+mod search;
+mod sessions;
+mod terms;
 mod unfinished;
+mod upkeep;
 
 pub use access::Identity;
 pub(crate) use agents::StateCounts;
 pub(crate) use attempts::AttemptRequest;
-pub use runs::RunQuery;
+pub(crate) use record::is_same_record;
+pub use search::RunQuery;
+pub use sessions::SESSION_LENGTH;
 
+use crate::age::Age;
 use crate::error::{Error, Result};
+use crate::memory::{Budget, Room, Slots};
 use crate::rate::RateLimit;
 use crate::store::{Store, Table};
 use patchbench_model::{Features, Span, limits};
 use std::net::IpAddr;
 use std::num::NonZero;
 use std::sync::Arc;
-use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
+use std::time::Duration;
+use tokio::sync::Mutex;
 
 pub struct Config {
     /// Tells this server from others on the same database, and stays the same across restarts.
@@ -37,6 +49,26 @@ pub struct Config {
     pub time_limit: Span,
     pub attempts: u32,
     pub uploads_per_minute: u32,
+    pub expire_after: Option<Age>,
+    /// How a command names this server's store.
+    pub store_flag: String,
+}
+
+impl Config {
+    /// A command serves nobody and queues nothing, so none of these come into play.
+    pub fn for_command() -> Self {
+        Self {
+            name: String::new(),
+            private: true,
+            admin_token: None,
+            lease: Span(Duration::ZERO),
+            time_limit: Span(Duration::ZERO),
+            attempts: 0,
+            uploads_per_minute: 0,
+            expire_after: None,
+            store_flag: String::new(),
+        }
+    }
 }
 
 /// Cheap to clone.
@@ -50,8 +82,12 @@ struct Shared {
     uploads: RateLimit<String>,
     /// Claims all go for the head of the queue, so taking turns saves them from colliding.
     claiming: Mutex<()>,
-    /// Bounds how many whole results are in memory at once.
-    memory_slots: Semaphore,
+    /// Bounds how many plans and small results are in memory at once.
+    memory_slots: Slots,
+    /// The same for agents, who must never wait for a page.
+    delivery_slots: Slots,
+    large_results: Budget,
+    recent_reruns: repeats::RecentReruns,
     partial_results: partial::PartialResults,
 }
 
@@ -63,7 +99,10 @@ impl App {
             failed_logins: RateLimit::per_minute(limits::FAILED_LOGINS_PER_MINUTE),
             uploads: RateLimit::per_minute(config.uploads_per_minute),
             claiming: Mutex::new(()),
-            memory_slots: Semaphore::new(cores.clamp(4, 8)),
+            memory_slots: Slots::new(cores.clamp(4, 8)),
+            delivery_slots: Slots::new(4),
+            large_results: Budget::default(),
+            recent_reruns: repeats::RecentReruns::default(),
             partial_results: partial::PartialResults::default(),
             config,
         }))
@@ -74,18 +113,23 @@ impl App {
         self.0.config.private
     }
 
+    /// Such as `--data /var/lib/patchbench`. It never holds a database's real URL.
+    pub fn store_flag(&self) -> &str {
+        &self.0.config.store_flag
+    }
+
     pub(crate) async fn check_health(&self) -> Result<()> {
         self.store().get(Table::Runs, "").await?;
         Ok(())
     }
 
-    fn store(&self) -> &dyn Store {
+    pub(crate) fn store(&self) -> &dyn Store {
         &*self.0.store
     }
 
     /// Never ask for one while holding another, which could deadlock.
-    async fn memory_slot(&self) -> SemaphorePermit<'_> {
-        self.0.memory_slots.acquire().await.expect("the semaphore is never closed")
+    async fn memory_slot(&self) -> Room {
+        self.0.memory_slots.take().await
     }
 }
 

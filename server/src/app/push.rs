@@ -4,7 +4,7 @@ use super::record::{Edit, Origin, Record, Summary};
 use super::{App, Identity, compute, results};
 use crate::error::{Error, Result};
 use crate::queue::brief;
-use crate::store::{Table, Write};
+use crate::store::{self, Table, Write};
 use jiff::Timestamp;
 use patchbench_model::farm::{Pushed, RunState};
 use patchbench_model::{RunResult, Status, limits};
@@ -15,38 +15,60 @@ impl App {
     pub(crate) async fn push(&self, file: Vec<u8>, who: &Identity) -> Result<Pushed> {
         let _slot = self.memory_slot().await;
         let owner = who.name.clone();
-        let (result, record) = compute(move || read(&file, owner)).await?;
-        let id = result.id.clone();
+        let (mut write, record) = compute(move || read(file, owner)).await?;
+        let id = record.id.clone();
         loop {
             let mut edit = match self.find(&id).await? {
                 None => Edit::create(record.clone()),
                 Some(mut edit) => {
-                    let stored = self.load(&edit.record).await?;
-                    if stored == result || continues(&stored, &result) {
+                    let is_repeat =
+                        self.store().get(Table::Parts, &write.key).await? == write.value;
+                    if is_repeat {
                         return Ok(Pushed { id, changed: false });
                     }
+                    let stored = self.load(&edit.record).await?;
                     let theirs = edit.record.queued().is_none() && edit.record.owner == who.name;
-                    if !(theirs && continues(&result, &stored)) {
-                        return Err(Error::Conflict(format!(
-                            "the server has a different result as run {id}; only the token that \
-                             pushed an unfinished run can replace it, and only with more of it"
-                        )));
+                    let compared = compute(move || Ok((replaces(&write, &stored, theirs)?, write)));
+                    let (replaces, same_write) = compared.await?;
+                    if !replaces {
+                        return Ok(Pushed { id, changed: false });
                     }
+                    write = same_write;
                     edit.record = Record { created: edit.record.created, ..record.clone() };
                     edit
                 }
             };
-            edit.writes.push(Write::put(Table::Parts, results::pushed_key(&id), &result));
-            if self.store().commit(edit.into_writes()).await? {
+            edit.writes.push(write);
+            let Some(writes) = self.store().commit_or_return(edit.into_writes()).await? else {
                 tracing::info!(run = %id, token = who.name, "stored a pushed result");
                 return Ok(Pushed { id, changed: true });
-            }
+            };
+            write =
+                writes.into_iter().find(|it| it.table == Table::Parts).ok_or(Error::Internal)?;
         }
     }
 }
 
-fn read(file: &[u8], owner: String) -> Result<(RunResult, Record)> {
-    let result = RunResult::parse(file)?;
+/// False where the stored result has all that the pushed one has.
+fn replaces(pushed: &Write, stored: &RunResult, is_from_its_owner: bool) -> Result<bool> {
+    let pushed: RunResult = store::decode(pushed.value.as_deref().unwrap_or_default())?;
+    if *stored == pushed || continues(stored, &pushed) {
+        return Ok(false);
+    }
+    if is_from_its_owner && continues(&pushed, stored) {
+        return Ok(true);
+    }
+    Err(Error::Conflict(format!(
+        "the server has a different result as run {}; only the token that pushed an unfinished \
+         run can replace it, and only with more of it",
+        stored.id
+    )))
+}
+
+/// Of the file, the parsed result and the text to store, at most two are in memory at once.
+fn read(file: Vec<u8>, owner: String) -> Result<(Write, Record)> {
+    let result = RunResult::parse(&file)?;
+    drop(file);
     let design = &result.design;
     let sizes = [
         ("variants", design.variants.len(), limits::VARIANTS),
@@ -64,6 +86,7 @@ fn read(file: &[u8], owner: String) -> Result<(RunResult, Record)> {
     if !result.trials.is_empty() {
         results::add_verdict(&mut summary, &report);
     }
+    drop(report);
     let (state, reason) = match &result.status {
         Status::Done => (RunState::Done, None),
         Status::Failed(failure) => (RunState::Failed, Some(brief(&failure.cause))),
@@ -79,7 +102,7 @@ fn read(file: &[u8], owner: String) -> Result<(RunResult, Record)> {
         summary,
         origin: Origin::Pushed { state, reason },
     };
-    Ok((result, record))
+    Ok((Write::put(Table::Parts, results::pushed_key(&result.id), &result), record))
 }
 
 /// Whether `later` is the same run as `earlier`, further on.

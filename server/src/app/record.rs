@@ -1,6 +1,6 @@
 //! The small record that is kept of each run, and how it is changed.
 
-use super::App;
+use super::{App, terms};
 use crate::error::{Error, Result};
 use crate::queue::{Input, Ticket, brief};
 use crate::store::{self, Table, Write};
@@ -8,6 +8,10 @@ use jiff::Timestamp;
 use patchbench_model::farm::{Order, RunState, RunView};
 use patchbench_model::{RunId, RunResult};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// A record is rewritten with each delivery, so it must stay small.
+const MOST_PATCH_NAMES: usize = 200;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -38,6 +42,15 @@ pub struct Queued {
     /// The size of that plan and its spec.
     pub request_bytes: usize,
     pub latest: Option<Attempt>,
+    /// Those of the group that have been deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deleted: Vec<RunId>,
+}
+
+impl Queued {
+    pub fn remaining(&self) -> impl Iterator<Item = &RunId> {
+        self.group.iter().filter(|id| !self.deleted.contains(id))
+    }
 }
 
 /// Who made an attempt, and how much of it has arrived.
@@ -64,12 +77,31 @@ pub struct Summary {
     pub verdict: Option<String>,
     pub faster: bool,
     pub slower: bool,
+    /// Their names, for searching.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<String>,
+}
+
+pub fn patch_names<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let distinct: BTreeSet<_> = names.collect();
+    distinct.into_iter().take(MOST_PATCH_NAMES).map(|name| brief(name)).collect()
+}
+
+/// Whether two stored records differ at most in what indexing adds to those of the first release.
+pub fn is_same_record(one: &str, other: &str) -> bool {
+    let bare = |stored| {
+        let mut record: Record = store::decode(stored).ok()?;
+        record.summary.patches.clear();
+        Some(store::encode(&record))
+    };
+    bare(one).is_some_and(|one| Some(one) == bare(other))
 }
 
 impl Summary {
     /// All but the verdict.
     pub fn of(result: &RunResult) -> Self {
         let design = &result.design;
+        let patches = result.plan.iter().flat_map(|plan| &plan.variants).flat_map(|it| &it.patches);
         Self {
             title: brief(&result.title),
             thread: result.plan.as_ref().and_then(|plan| plan.thread.clone()),
@@ -78,6 +110,7 @@ impl Summary {
             cells: design.cells.len(),
             trials: result.trials.len(),
             host: result.provenance.as_ref().map(|known| brief(&known.host.name)),
+            patches: patch_names(patches.map(|patch| &patch.name)),
             ..Self::default()
         }
     }
@@ -136,7 +169,7 @@ impl Record {
         let summary = self.summary.clone();
         let queued = self.queued();
         let ticket = queued.map(|queued| &queued.ticket);
-        let group = queued.iter().flat_map(|queued| &queued.group);
+        let group = queued.iter().flat_map(|queued| queued.remaining());
         RunView {
             id: self.id.clone(),
             title: summary.title,
@@ -184,6 +217,11 @@ impl Edit {
         Self { record, writes: Vec::new(), result: None, stored: None, queue_rows: Vec::new() }
     }
 
+    pub fn of(stored: String) -> Result<Self> {
+        let record: Record = store::decode(&stored)?;
+        Ok(Self { stored: Some(stored), queue_rows: record.queue_rows(), ..Self::create(record) })
+    }
+
     pub fn apply(&mut self, input: Input) -> Result<()> {
         self.record.queued_mut()?.ticket.apply(input);
         Ok(())
@@ -195,6 +233,9 @@ impl Edit {
         if run.value == stored && writes.is_empty() {
             return writes;
         }
+        let earlier = stored.as_deref().and_then(|stored| store::decode(stored).ok());
+        let indexed = earlier.as_ref().map(terms::of).unwrap_or_default();
+        writes.extend(terms::changes(&record.id, &indexed, &terms::of(&record)));
         writes.push(run.replacing(stored));
         let after = record.queue_rows();
         let gone = before.iter().filter(|row| !after.contains(row));
@@ -206,6 +247,18 @@ impl Edit {
         }
         writes
     }
+
+    /// For a run that has ended, and so has no place in the queue.
+    pub fn into_deletion(self) -> Vec<Write> {
+        let id = &self.record.id;
+        let mut writes = terms::changes(id, &terms::of(&self.record), &terms::Terms::new());
+        writes.push(Write::delete(Table::Runs, id.as_str()).replacing(self.stored));
+        writes
+    }
+}
+
+pub fn no_run(id: &RunId) -> Error {
+    Error::NotFound(format!("there is no run {id}"))
 }
 
 pub fn renewal_key(id: &RunId) -> String {
@@ -218,15 +271,11 @@ pub fn progress_key(id: &RunId) -> String {
 
 impl App {
     pub(super) async fn find(&self, id: &RunId) -> Result<Option<Edit>> {
-        let stored = self.store().get(Table::Runs, id.as_str()).await?;
-        let Some(record) = stored.as_deref().map(store::decode::<Record>).transpose()? else {
-            return Ok(None);
-        };
-        Ok(Some(Edit { stored, queue_rows: record.queue_rows(), ..Edit::create(record) }))
+        self.store().get(Table::Runs, id.as_str()).await?.map(Edit::of).transpose()
     }
 
     pub(super) async fn edit(&self, id: &RunId) -> Result<Edit> {
-        self.find(id).await?.ok_or_else(|| Error::NotFound(format!("there is no run {id}")))
+        self.find(id).await?.ok_or_else(|| no_run(id))
     }
 
     pub(super) async fn record(&self, id: &RunId) -> Result<Record> {
@@ -243,7 +292,7 @@ impl App {
         let moved = edit.queue_rows != edit.record.queue_rows();
         let reason = edit.record.reason().map(str::to_owned);
         let writes = edit.into_writes();
-        let saved = writes.is_empty() || self.store().commit(writes).await?;
+        let saved = self.store().commit(writes).await?;
         if saved && moved {
             tracing::info!(%run, %state, reason, "a run changed state");
         }

@@ -1,12 +1,16 @@
 //! Puts results together from their stored parts, and reports on them.
 
-use super::record::{Edit, Record, Summary};
+use super::record::{Edit, Record, Summary, no_run};
 use super::{App, agents, compute, require_known};
 use crate::error::{Error, Result};
+use crate::memory::{Room, SMALL_BYTES};
 use crate::store::{self, Range, Table, Write};
 use patchbench_model::farm::RunState;
 use patchbench_model::{Event, Failure, Features, RunId, RunResult, Status};
 use patchbench_report::{Options, Report, Verdict};
+
+/// A cell's part of a report and a page, for each variant, counts as so many bytes of a result.
+const BYTES_PER_ENTRY: usize = 1024;
 
 pub fn pushed_key(id: &RunId) -> String {
     format!("{id}/result")
@@ -29,13 +33,36 @@ impl App {
         id: &RunId,
         work: impl FnOnce(RunResult) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _slot = self.memory_slot().await;
-        let record = self.record(id).await?;
+        let room = self.room_for(&self.record(id).await?).await?;
+        // The run may have moved on during the wait.
+        let (app, record) = (self.clone(), self.record(id).await?);
         if record.state() == RunState::Queued {
             return Err(Error::Conflict(format!("run {id} is queued and has no result yet")));
         }
-        let result = self.load(&record).await?;
-        compute(move || work(result)).await
+        room.run(async move {
+            let result = app.load(&record).await?;
+            compute(move || work(result)).await
+        })
+        .await
+    }
+
+    /// Waits for the memory to load this run and report on it.
+    pub(super) async fn room_for(&self, record: &Record) -> Result<Room> {
+        let stored = match record.queued() {
+            Some(queued) => {
+                queued.request_bytes + queued.latest.as_ref().map_or(0, |it| it.event_bytes)
+            }
+            None => {
+                let parts =
+                    self.store().sizes(Table::Parts, Range::under(record.id.as_str())).await?;
+                parts.iter().map(|(_, bytes)| bytes).sum()
+            }
+        };
+        let entries = record.summary.cells * record.summary.variants.len();
+        Ok(match stored + entries * BYTES_PER_ENTRY {
+            ..=SMALL_BYTES => self.memory_slot().await,
+            bytes => self.0.large_results.admit(bytes).await,
+        })
     }
 
     /// The result exactly as of `record`, even if more has been delivered since.
@@ -43,7 +70,7 @@ impl App {
         let id = &record.id;
         let Some(queued) = record.queued() else {
             let stored = self.store().get(Table::Parts, &pushed_key(id)).await?;
-            let stored = stored.unwrap_or_default();
+            let stored = stored.ok_or_else(|| no_run(id))?;
             return compute(move || {
                 require_known("this run", Features::in_result(stored.as_bytes()))?;
                 Ok(store::decode(&stored)?)
@@ -59,6 +86,10 @@ impl App {
         let before = batch_key(id, attempt, events);
         let range = Range { before, ..Range::under(&attempt_folder(id, attempt)) };
         let batches = self.store().scan(Table::Parts, range).await?;
+        // They go in one commit, and the run must not pass for one without samples.
+        if events > 0 && batches.is_empty() {
+            return Err(no_run(id));
+        }
         let ending = ending(record);
         compute(move || {
             for (_, batch) in batches {

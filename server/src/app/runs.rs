@@ -1,7 +1,7 @@
 //! Lists, shows and cancels runs.
 
 use super::record::{Record, progress_key};
-use super::{App, Identity, page_size};
+use super::{App, Identity, RunQuery, page_size};
 use crate::error::{Error, Result};
 use crate::queue::Input;
 use crate::store::{Range, Table};
@@ -10,61 +10,11 @@ use patchbench_model::RunId;
 use patchbench_model::farm::{RunPage, RunState, RunView};
 use std::fmt::Write;
 
-/// How many records a filtered list reads at a time.
-const SEARCH_BATCH: usize = 500;
-
-#[derive(Clone, Debug, Default, serde::Deserialize, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct RunQuery {
-    /// The `next` of the page before.
-    pub cursor: Option<RunId>,
-    pub limit: Option<usize>,
-    pub state: Option<RunState>,
-    pub thread: Option<String>,
-    /// Each word must occur in the id, title, thread, owner, host, a variant or a workload.
-    #[serde(rename = "q")]
-    pub search: Option<String>,
-}
-
-impl RunQuery {
-    fn matches(&self, record: &Record) -> bool {
-        self.state.is_none_or(|state| state == record.state())
-            && (self.thread.is_none() || self.thread == record.summary.thread)
-            && self.search.as_deref().is_none_or(|search| {
-                let text = searchable(record);
-                search.to_lowercase().split_whitespace().all(|word| text.contains(word))
-            })
-    }
-}
-
-fn searchable(record: &Record) -> String {
-    let summary = &record.summary;
-    let names = [&summary.title, &record.owner].into_iter().chain(&summary.thread);
-    let names = names.chain(&summary.host).chain(&summary.variants).chain(&summary.workloads);
-    names.fold(record.id.to_string(), |text, name| text + " " + name).to_lowercase()
-}
-
 impl App {
     /// Newest first.
     pub async fn runs(&self, query: &RunQuery) -> Result<RunPage> {
         let size = page_size(query.limit);
-        let mut range = Range { descending: true, limit: size + 1, ..Range::all() };
-        if let Some(cursor) = &query.cursor {
-            range.before = cursor.to_string();
-        }
-        let mut found = Vec::new();
-        loop {
-            let rows: Vec<(_, Record)> = self.store().list(Table::Runs, range.clone()).await?;
-            let exhausted = rows.len() < range.limit;
-            for (key, record) in rows {
-                range.before = key;
-                found.extend(query.matches(&record).then_some(record));
-            }
-            if exhausted || found.len() > size {
-                break;
-            }
-            range.limit = SEARCH_BATCH;
-        }
+        let found = self.search(query, size + 1).await?;
         let next = (found.len() > size).then(|| found[size - 1].id.clone());
         let mut runs = Vec::new();
         for record in found.iter().take(size) {
@@ -110,6 +60,12 @@ impl App {
             log += &lines;
         }
         Ok(log)
+    }
+
+    /// A page holds this while it waits for its turn, so it must not be the whole log.
+    pub async fn log_end(&self, id: &RunId, bytes: usize) -> Result<String> {
+        let log = self.log(id).await?;
+        Ok(log[log.ceil_char_boundary(log.len().saturating_sub(bytes))..].into())
     }
 
     /// A queued run ends at once, and a running one when its agent has stopped.

@@ -1,6 +1,6 @@
 //! Puts runs in the queue.
 
-use super::record::{Edit, Origin, Queued, Record, Summary};
+use super::record::{Edit, Origin, Queued, Record, Summary, no_run};
 use super::{App, Identity, compute, require_known};
 use crate::error::{Error, Result};
 use crate::names::check_names;
@@ -26,7 +26,7 @@ pub struct Request {
     pub plan: Plan,
 }
 
-fn request_key(first_of_group: &RunId) -> String {
+pub fn request_key(first_of_group: &RunId) -> String {
     format!("{first_of_group}/request")
 }
 
@@ -91,8 +91,8 @@ impl App {
     /// Queues the same plan on the same source, for the same host if it was aimed at one.
     pub async fn rerun(&self, id: &RunId, who: &Identity) -> Result<Scheduled> {
         who.require(Role::User)?;
-        let _slot = self.memory_slot().await;
         let record = self.record(id).await?;
+        let _room = self.room_for(&record).await?;
         let (request, queue, pin) = match record.queued() {
             Some(queued @ Queued { ticket, group, .. }) => {
                 let queue = QueueSpec {
@@ -120,17 +120,20 @@ impl App {
 
     /// Also while the run is queued. None for samples from a CSV.
     pub async fn request(&self, id: &RunId) -> Result<Option<Request>> {
-        let _slot = self.memory_slot().await;
-        let record = self.record(id).await?;
-        match record.queued() {
-            Some(queued) => self.request_of(queued).await.map(Some),
-            None => self.load(&record).await.map(request_in),
-        }
+        let (app, record) = (self.clone(), self.record(id).await?);
+        let room = self.room_for(&record).await?;
+        room.run(async move {
+            match record.queued() {
+                Some(queued) => app.request_of(queued).await.map(Some),
+                None => app.load(&record).await.map(request_in),
+            }
+        })
+        .await
     }
 
     pub(super) async fn request_of(&self, queued: &Queued) -> Result<Request> {
         let stored = self.store().get(Table::Parts, &request_key(&queued.group[0])).await?;
-        let stored = stored.unwrap_or_default();
+        let stored = stored.ok_or_else(|| no_run(&queued.group[0]))?;
         compute(move || {
             require_known("this run", Features::in_plan_of(stored.as_bytes()))?;
             Ok(store::decode(&stored)?)
@@ -188,7 +191,13 @@ impl App {
             let (labels, features) = (queue.labels.to_vec(), features.clone());
             let requirements = Requirements { labels, target, declined_by: Vec::new(), features };
             let ticket = Ticket::new(requirements, queue.priority, time_limit, config.attempts);
-            let queued = Queued { ticket, group: group.clone(), request_bytes, latest: None };
+            let queued = Queued {
+                ticket,
+                group: group.clone(),
+                request_bytes,
+                latest: None,
+                deleted: Vec::new(),
+            };
             let record = Record {
                 id: id.clone(),
                 owner: owner.into(),

@@ -57,7 +57,6 @@ pub fn router(app: App) -> Router<App> {
 async fn around_page(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let (visitor, trouble) = Visitor::of(&app, &request).await;
     let visit = visitor.visit.clone();
-    // Or each further request would count as a failed login.
     let removal = visitor.has_stale_cookie.then(|| visitor.cookie(None));
     let is_reading = matches!(*request.method(), Method::GET | Method::HEAD);
     let is_shut_out = app.is_private() && visit.user.is_none() && request.uri().path() != SIGN_IN;

@@ -35,7 +35,7 @@ pub async fn page(
 ) -> Result<Html<String>> {
     let query = query.map_err(|rejection| Error::Invalid(rejection.body_text()));
     let run = app.run(&id).await?;
-    let log = app.log(&id).await?;
+    let log = app.log_end(&id, LOG_SHOWN_BYTES).await?;
     let (is_queued, created) = (run.state == RunState::Queued, run.created);
     let render = move |result: RunResult| {
         let asked = query.and_then(|query| query.0.parse());
@@ -51,7 +51,7 @@ pub async fn page(
             report: &report,
             options: &options,
             options_problem: problem.as_deref(),
-            log: &log[log.ceil_char_boundary(log.len().saturating_sub(LOG_SHOWN_BYTES))..],
+            log: &log,
         };
         Ok(Html(web::run(&visitor.visit, &details)))
     };
@@ -182,5 +182,5 @@ pub async fn rerun(
 ) -> Result<Redirect> {
     let who = visitor.sender(&form.csrf)?;
     app.admit_upload(who)?;
-    Ok(Redirect::to(&links::run(&app.rerun(&id, who).await?.id)))
+    Ok(Redirect::to(&links::run(&app.rerun_once(&id, who).await?.id)))
 }

@@ -1,9 +1,6 @@
 //! Signing in and out, and telling our own forms from forged ones.
-//!
-//! The cookie holds the token, which is looked up on every request. So a session ends with its
-//! token, and servers that share a database share their sessions without storing any.
 
-use crate::app::{App, Identity};
+use crate::app::{App, Identity, SESSION_LENGTH};
 use crate::error::{Error, Result};
 use crate::tokens;
 use axum::extract::{ConnectInfo, Query, Request, State};
@@ -15,14 +12,15 @@ use serde::Deserialize;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 const COOKIE: &str = "patchbench_session";
-const SESSION_SECONDS: u32 = 30 * 24 * 3600;
 
 #[derive(Clone)]
 pub struct Visitor {
     pub visit: Visit,
     identity: Option<Identity>,
+    /// The secret of a session that has not ended.
+    session: Option<String>,
     address: IpAddr,
-    /// The cookie holds a token that no longer works.
+    /// The cookie's session has ended.
     pub has_stale_cookie: bool,
 }
 
@@ -30,11 +28,26 @@ fn text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
-fn token_in(headers: &HeaderMap) -> Option<String> {
+fn secret_in(headers: &HeaderMap) -> Option<String> {
     let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
     let mut cookies = lines.flat_map(|line| line.split(';'));
     let value = cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))?;
-    String::from_utf8(hex::decode(value).ok()?).ok()
+    Some(value.into())
+}
+
+/// The page to come back to after signing in. An action's own address cannot be opened as a page.
+fn page_of(request: &Request, origin: &str) -> String {
+    let uri = request.uri();
+    if request.method().is_safe() {
+        return uri.path_and_query().map_or("/", |path| path.as_str()).into();
+    }
+    let referrer = text(request.headers(), header::REFERER).and_then(|it| it.strip_prefix(origin));
+    match (&uri.path().split('/').collect::<Vec<_>>()[..], referrer) {
+        (["", kind, id, _action], _) => format!("/{kind}/{id}"),
+        (_, Some(page)) if page.starts_with('/') => page.into(),
+        (["", "new"], _) => uri.path().into(),
+        _ => "/".into(),
+    }
 }
 
 impl Visitor {
@@ -44,28 +57,24 @@ impl Visitor {
         let is_secure = text(headers, "x-forwarded-proto") == Some("https");
         let host = text(headers, "x-forwarded-host").or(text(headers, header::HOST));
         let scheme = if is_secure { "https" } else { "http" };
-        let visit = Visit {
-            user: None,
-            origin: format!("{scheme}://{}", host.unwrap_or("localhost")),
-            path: request.uri().path_and_query().map_or("/", |path| path.as_str()).to_owned(),
-            now: jiff::Timestamp::now(),
-        };
+        let origin = format!("{scheme}://{}", host.unwrap_or("localhost"));
+        let path = page_of(request, &origin);
+        let visit = Visit { user: None, origin, path, now: jiff::Timestamp::now() };
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
         let address = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
-        let mut visitor = Self { visit, identity: None, address, has_stale_cookie: false };
-        let (app, token) = (app.clone(), token_in(headers));
+        let mut visitor =
+            Self { visit, identity: None, session: None, address, has_stale_cookie: false };
+        let (app, secret) = (app.clone(), secret_in(headers));
         async move {
-            let Some(token) = token else { return (visitor, None) };
-            match app.authenticate(&token, address).await {
-                Ok(identity) => {
-                    // The store knows the token's plain hash, but cannot work this one out.
-                    let csrf = tokens::hash(&format!("form {token}"));
+            let Some(secret) = secret else { return (visitor, None) };
+            match app.session(&secret).await {
+                Ok(Some(identity)) => {
+                    // The store knows the secret's plain hash, but cannot work this one out.
+                    let csrf = tokens::hash(&format!("form {secret}"));
                     visitor.visit.user = Some(User { name: identity.name.clone(), csrf });
-                    visitor.identity = Some(identity);
+                    (visitor.identity, visitor.session) = (Some(identity), Some(secret));
                 }
-                Err(Error::Unauthorized(_) | Error::RateLimited { .. }) => {
-                    visitor.has_stale_cookie = true;
-                }
+                Ok(None) => visitor.has_stale_cookie = true,
                 Err(error) => return (visitor, Some(error)),
             }
             (visitor, None)
@@ -85,10 +94,10 @@ impl Visitor {
     }
 
     /// `Lax`, so that a link in a mail opens a private server's page. No GET changes anything.
-    pub fn cookie(&self, token: Option<&str>) -> String {
-        let seconds = if token.is_some() { SESSION_SECONDS } else { 0 };
+    pub fn cookie(&self, secret: Option<&str>) -> String {
+        let seconds = if secret.is_some() { SESSION_LENGTH.as_secs() } else { 0 };
         let secure = if self.visit.origin.starts_with("https:") { "; Secure" } else { "" };
-        let value = hex::encode(token.unwrap_or_default());
+        let value = secret.unwrap_or_default();
         format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
     }
 }
@@ -150,11 +159,9 @@ pub async fn sign_in(
     Extension(visitor): Extension<Visitor>,
     Form(form): Form<SignIn>,
 ) -> Response {
-    let token = form.token.trim();
-    let identity = app.authenticate(token, visitor.address).await;
-    match identity.and_then(|identity| identity.require(tokens::Role::User)) {
-        Ok(()) => {
-            let cookie = [(header::SET_COOKIE, visitor.cookie(Some(token)))];
+    match app.sign_in(&form.token, visitor.address, visitor.session.as_deref()).await {
+        Ok(secret) => {
+            let cookie = [(header::SET_COOKIE, visitor.cookie(Some(&secret)))];
             (cookie, Redirect::to(form.next())).into_response()
         }
         Err(error) => {
@@ -165,11 +172,13 @@ pub async fn sign_in(
 }
 
 pub async fn sign_out(
+    State(app): State<App>,
     Extension(visitor): Extension<Visitor>,
     Form(form): Form<Confirmation>,
 ) -> Result<Response> {
-    if visitor.identity.is_some() {
+    if let Some(secret) = &visitor.session {
         visitor.sender(&form.csrf)?;
+        app.sign_out(secret).await?;
     }
     Ok(([(header::SET_COOKIE, visitor.cookie(None))], Redirect::to("/")).into_response())
 }

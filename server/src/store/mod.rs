@@ -96,7 +96,12 @@ pub trait Store: Send + Sync {
     async fn sizes(&self, table: Table, range: Range) -> Result<Vec<(String, usize)>>;
 
     /// Makes all writes, so that they survive a power cut, or none. False if an expectation failed.
-    async fn commit(&self, writes: Vec<Write>) -> Result<bool>;
+    async fn commit(&self, writes: Vec<Write>) -> Result<bool> {
+        Ok(writes.is_empty() || self.commit_or_return(writes).await?.is_none())
+    }
+
+    /// As `commit`, but if an expectation failed the writes come back, for values too large to copy.
+    async fn commit_or_return(&self, writes: Vec<Write>) -> Result<Option<Vec<Write>>>;
 
     /// Visits every row of [`Table::exported`] as of one moment, in that order.
     async fn dump(&self, visit: &mut RowHandler<'_>) -> Result<()>;

@@ -147,7 +147,7 @@ impl Store for PostgresStore {
         Ok(rows.into_iter().map(|(key, bytes)| (key, bytes as usize)).collect())
     }
 
-    async fn commit(&self, mut writes: Vec<Write>) -> Result<bool> {
+    async fn commit_or_return(&self, mut writes: Vec<Write>) -> Result<Option<Vec<Write>>> {
         // Rows are locked in one order everywhere, so that no two commits deadlock.
         writes.sort_by(|a, b| (a.table, &a.key).cmp(&(b.table, &b.key)));
         let pool = self.0.clone();
@@ -161,11 +161,11 @@ impl Store for PostgresStore {
                 };
                 if !held {
                     transaction.rollback().await?;
-                    return Ok(false);
+                    return Ok(Some(writes));
                 }
             }
             transaction.commit().await?;
-            Ok(true)
+            Ok(None)
         });
         commit.await.map_err(|panic| Error::Unavailable(panic.to_string()))?
     }

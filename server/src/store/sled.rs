@@ -93,8 +93,8 @@ impl Store for SledStore {
         .await
     }
 
-    async fn commit(&self, writes: Vec<Write>) -> Result<bool> {
-        self.blocking(move |shared| shared.commit(&writes)).await
+    async fn commit_or_return(&self, writes: Vec<Write>) -> Result<Option<Vec<Write>>> {
+        self.blocking(move |shared| Ok((!shared.commit(&writes)?).then_some(writes))).await
     }
 
     async fn dump(&self, visit: &mut RowHandler<'_>) -> Result<()> {

@@ -2,19 +2,11 @@
 
 use crate::support::{Client, Farm, PATCH, SPEC, Store, result};
 use patchbench_model::{Status, limits};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 
 /// The status line that a request gets for announcing `length` bytes, before it has sent any.
 fn announce(client: &Client, route: &str, length: usize) -> String {
-    let mut stream =
-        std::net::TcpStream::connect(client.url.trim_start_matches("http://")).unwrap();
-    let headers = format!(
-        "Host: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: {length}\r\n\
-         Content-Type: multipart/form-data; boundary=cut",
-        client.token
-    );
-    write!(stream, "POST /api/v1/{route} HTTP/1.1\r\n{headers}\r\n\r\n").unwrap();
-    BufReader::new(stream).lines().next().unwrap().unwrap()
+    BufReader::new(client.stall("POST", route, length)).lines().next().unwrap().unwrap()
 }
 
 #[test]

@@ -20,6 +20,7 @@ macro_rules! on_both_stores {
 }
 
 mod access;
+mod deletion;
 mod docs;
 mod follows;
 mod leases;
@@ -27,6 +28,9 @@ mod limits;
 mod operations;
 mod pushes;
 mod queue;
+mod search;
+mod sessions;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod transfer;
 mod versions;

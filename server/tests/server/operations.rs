@@ -1,8 +1,10 @@
 use crate::support::{Agent, Client, Farm, Store, result, round, stress};
 use patchbench_model::farm::{RunState, RunView};
 use patchbench_model::{RunResult, Status};
+use patchbench_testkit::output_of;
 use rustix::process::Signal;
 use std::fs;
+use std::process::Command;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
 
@@ -102,6 +104,16 @@ fn it_reports_on_itself_and_stops_cleanly() {
     let mut entries =
         entries.lines().map(|it| serde_json::from_str::<serde_json::Value>(it).unwrap());
     assert!(entries.any(|entry| entry["run"] == id.as_str()));
+}
+
+#[test]
+fn the_command_that_a_new_server_logs_makes_a_token_for_it() {
+    let farm = Farm::new(Store::Sled);
+    let (server, log) = (farm.serve(&[]), farm.log());
+    let arguments = log.split_once("run: server ").unwrap().1.lines().next().unwrap();
+    let line = format!("{} {arguments}", env!("CARGO_BIN_EXE_server"));
+    let token = output_of(Command::new("sh").args(["-c", &line]).current_dir("/"));
+    server.client(token.trim()).schedule("");
 }
 
 #[test]

@@ -53,3 +53,9 @@ pub fn result(number: u64, rounds: u32, status: Status) -> RunResult {
     }
     result
 }
+
+/// A finished result of about so many bytes, which is quick to read.
+pub fn padded(number: u64, bytes: usize) -> RunResult {
+    let comment = format!("# {number:013}\n").repeat(bytes / 16);
+    RunResult { spec: Some(comment + SPEC), ..result(number, 2, Status::Done) }
+}

@@ -1,10 +1,12 @@
 //! A throwaway store, the servers on it, and their clients.
 
-use patchbench_model::farm::{Refusal, RunView, Scheduled};
+use patchbench_model::farm::{Refusal, RunPage, RunView, Scheduled};
 use patchbench_model::{RunId, RunResult};
 use patchbench_testkit::{Postgres, Running, output_of};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
+use std::io::Write;
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -82,14 +84,17 @@ pub struct Server {
 impl Server {
     /// An empty token is none.
     pub fn client(&self, token: &str) -> Client {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
-        let http = config.timeout_global(Some(Duration::from_secs(120))).build().into();
-        Client { http, url: self.url.clone(), token: token.into() }
+        Client { http: http(Duration::from_secs(120)), url: self.url.clone(), token: token.into() }
     }
 
     pub fn admin(&self) -> Client {
         self.client(ADMIN)
     }
+}
+
+fn http(timeout: Duration) -> ureq::Agent {
+    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
+    config.timeout_global(Some(timeout)).build().into()
 }
 
 #[derive(Clone)]
@@ -145,6 +150,33 @@ impl Client {
 
     pub fn get(&self, path: &str) -> Answer {
         self.send("GET", path, "text/plain", b"")
+    }
+
+    /// For a request that waits behind many large ones.
+    pub fn patient(self) -> Self {
+        Self { http: http(Duration::from_secs(3600)), ..self }
+    }
+
+    /// Sends only the head of a request under `/api/v1`, which announces so many bytes.
+    pub fn stall(&self, method: &str, path: &str, bytes: usize) -> TcpStream {
+        let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        let head = format!(
+            "{method} /api/v1/{path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\
+             Content-Length: {bytes}\r\nContent-Type: multipart/form-data; boundary=cut\r\n\r\n",
+            self.token
+        );
+        stream.write_all(head.as_bytes()).unwrap();
+        stream
+    }
+
+    pub fn delete(&self, path: &str) -> Answer {
+        self.send("DELETE", path, "text/plain", b"")
+    }
+
+    /// The first page of the list with this query.
+    pub fn find(&self, query: &str) -> Vec<RunId> {
+        let page: RunPage = self.get(&format!("runs?{query}")).json();
+        page.runs.into_iter().map(|run| run.id).collect()
     }
 
     pub fn post(&self, path: &str, body: &impl Serialize) -> Answer {

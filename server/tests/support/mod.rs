@@ -4,8 +4,9 @@ mod agent;
 mod data;
 mod farm;
 pub mod follows;
+pub mod kills;
 pub mod stress;
 
 pub use agent::{Agent, Attempt};
-pub use data::{PATCH, SPEC, finished, result, round};
+pub use data::{PATCH, SPEC, finished, padded, result, round};
 pub use farm::{ADMIN, Answer, Client, Farm, Server, Store};

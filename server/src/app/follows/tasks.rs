@@ -96,6 +96,15 @@ impl App {
         rows.into_iter().map(|(_, stored)| Task::decode(stored)).collect()
     }
 
+    /// The runs whose numbers a follow or a bisection has yet to take.
+    pub(crate) async fn awaited_runs(&self) -> Result<Vec<RunId>> {
+        let run_of = |task: Task| match task.waits_for {
+            Wait::Run(id) => Some(id),
+            Wait::Lookup { .. } => None,
+        };
+        Ok(self.tasks().await?.into_iter().filter_map(run_of).collect())
+    }
+
     /// It runs until it is dropped.
     pub(crate) async fn watch_follows(self) {
         loop {

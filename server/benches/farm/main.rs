@@ -1,16 +1,27 @@
 //! Tries the real server at full size:
-//! `cargo bench -p patchbench-server -- [kills] [fleet] [scale] [sled] [postgres]`.
+//! `cargo bench -p patchbench-server -- [BENCHMARK...] [sled] [postgres]`.
 
-#[path = "../tests/support/mod.rs"]
+mod loads;
+#[path = "../../tests/support/mod.rs"]
 pub mod support;
 
 use patchbench_model::Status;
 use std::time::{Duration, Instant};
+use support::kills::{Tally, during_deletion};
 use support::stress::{self, NO_RATE_LIMIT};
 use support::{Client, Farm, Server, Store, result};
 
 fn main() {
-    for trial in chosen(&[("kills", kills as fn(Store)), ("fleet", fleet), ("scale", scale)]) {
+    let benchmarks = [
+        ("kills", kills as fn(Store)),
+        ("deletion", deletion),
+        ("fleet", fleet),
+        ("scale", scale),
+        ("pushes", loads::pushes),
+        ("viewers", loads::viewers),
+        ("stalls", loads::stalls),
+    ];
+    for trial in chosen(&benchmarks) {
         chosen(&[("sled", Store::Sled), ("postgres", Store::Postgres)]).into_iter().for_each(trial);
     }
 }
@@ -25,6 +36,14 @@ fn chosen<T: Copy>(choices: &[(&str, T)]) -> Vec<T> {
 fn kills(store: Store) {
     let pushes = stress::kill_under_pushes(&Farm::new(store), 100);
     println!("{store:?}: 100 kills, {pushes} pushes acknowledged, no sample lost or doubled");
+}
+
+fn deletion(store: Store) {
+    let Tally { kept, deleted, cut_compactions } = during_deletion(&Farm::new(store), 100);
+    println!(
+        "{store:?}: 100 kills, {cut_compactions} of them leaving half a new log; \
+         {deleted} deleted runs stayed gone, and {kept} others whole"
+    );
 }
 
 fn fleet(store: Store) {
@@ -65,11 +84,13 @@ fn scale(store: Store) {
     });
     let clients = servers.each_ref().map(Server::admin);
     let report = |number| format!("runs/{}/report", result(number, 0, Status::Done).id);
-    let requests: [(&str, &dyn Fn(u64) -> String); 4] = [
+    let requests: [(&str, &dyn Fn(u64) -> String); 6] = [
         ("list", &|_| "runs".into()),
         ("list page", &|_| "/".into()),
         ("report", &report),
         ("search that finds nothing", &|_| "runs?q=absent".into()),
+        ("search that finds one", &|number| format!("runs?q={}", topic(number))),
+        ("thread", &|number| format!("runs?thread={}", number / 5)),
     ];
     for (name, path) in requests {
         let mut times = [Vec::new(), Vec::new()];
@@ -84,11 +105,21 @@ fn scale(store: Store) {
     println!("{store:?}: peak memory while serving {} MB", peak_megabytes(&servers[1]));
 }
 
-/// With runs of 1,000 samples.
+/// A word that only this run has, so that the words grow in number as fast as the runs.
+fn topic(number: u64) -> String {
+    format!("topic{number}x")
+}
+
+/// With runs of 1,000 samples, five to a thread.
 fn fill(client: &Client, runs: u64) {
     std::thread::scope(|scope| {
         for first in 0..4 {
-            let push = move |number| drop(client.push(&result(number, 100, Status::Done)).text());
+            let push = move |number| {
+                let mut result = result(number, 100, Status::Done);
+                result.title += &format!(" of {}", topic(number));
+                result.plan.as_mut().unwrap().thread = Some((number / 5).to_string());
+                client.push(&result).text();
+            };
             scope.spawn(move || (first..runs).step_by(4).for_each(push));
         }
     });
