@@ -1,11 +1,19 @@
 //! The dashboard in a real Chromium, with a real server and a real agent.
 
+#[path = "browser/charts.rs"]
+mod charts;
 #[path = "browser/chromium.rs"]
 mod chromium;
+#[path = "browser/device.rs"]
+mod device;
 #[path = "browser/follows.rs"]
 mod follows;
+#[path = "browser/live.rs"]
+mod live;
 #[path = "browser/made_up.rs"]
 mod made_up;
+#[path = "browser/reading.rs"]
+mod reading;
 #[path = "browser/sessions.rs"]
 mod sessions;
 mod support;
@@ -23,6 +31,11 @@ fn sign_in(browser: &Browser, token: &str) {
     browser.fill("token", token);
     browser.click("main button");
     browser.sees("h1", "Schedule a run");
+}
+
+fn mail_body(server: &Server, run: &str, view: &str) -> String {
+    let mail = server.get(&format!("{run}/report?format=mail&{view}"));
+    mail.split_once("\n\n").unwrap().1.into()
 }
 
 /// The name of the checkbox of a built-in workload.
@@ -71,8 +84,10 @@ fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
 
     browser.click("#copy-report-text");
     browser.sees("#announcement", "Copied");
-    let printed = project.run(&format!("report {}{run}", server.url)).exits(0).prints("v3 / ");
-    assert_eq!(browser.clipboard(), printed.stdout);
+    assert!(browser.clipboard().contains("v3 / "));
+    assert_eq!(browser.clipboard(), mail_body(&server, &run, ""));
+    browser.sees(".diff th", "resowner.c");
+    browser.sees(".diff .added:has(.ran)", "+");
     browser.click("[data-save=png]");
     assert!(browser.download(".png").starts_with(b"\x89PNG"));
     browser.fill("in_reply_to", "abc@example.org");
@@ -81,7 +96,7 @@ fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
     assert!(mail.contains("In-Reply-To: <abc@example.org>") && mail.contains(&run), "{mail}");
     assert!(mail.contains("result.json.gz") && mail.contains("shared_buffers="), "{mail}");
 
-    browser.click(".grid td a");
+    browser.click("#tables .grid td a");
     browser.sees("h2", "4 rounds");
     browser.sees(".grid caption", "p99");
     browser.sees(".plot .xtitle", "round");
@@ -148,7 +163,7 @@ fn hostile_titles_names_patches_logs_and_symbols_stay_text() {
     browser.sees(".plot .legendtext", start);
     browser.click("#copy-report-text");
     browser.sees("#announcement", "Copied");
-    assert_eq!(browser.clipboard(), server.get(&format!("/api/v1{run}/report")));
+    assert_eq!(browser.clipboard(), mail_body(&server, &run, ""));
     browser.was_quiet();
 }
 
@@ -159,8 +174,8 @@ fn with_scripts_off_tables_can_be_read_and_runs_scheduled() {
     let run = made_up::push(&server, &token, &made_up::result("v2", 7));
     let browser = Browser::start(&server.url, false);
     browser.open(&run);
-    assert_eq!(browser.texts(".grid td.faster"), ["200%▲"; 3]);
-    assert_eq!(browser.texts("#report-text"), [server.get(&format!("/api/v1{run}/report"))]);
+    assert_eq!(browser.texts("#tables td.faster"), ["200%▲"; 3]);
+    assert_eq!(browser.texts("#report-text"), [mail_body(&server, &run, "")]);
     assert_eq!(browser.texts(".chart, [data-copy]"), [""; 0]);
 
     browser.click("#view-style [value=diff]");
@@ -168,7 +183,7 @@ fn with_scripts_off_tables_can_be_read_and_runs_scheduled() {
     browser.click("#show");
     browser.sees(".grid td.slower", "-50%");
     assert!(browser.path().contains("style=diff") && browser.path().contains("reference=v2"));
-    let same_view = server.get(&format!("/api/v1{run}/report?style=diff&reference=v2"));
+    let same_view = mail_body(&server, &run, "style=diff&reference=v2");
     assert_eq!(browser.texts("#report-text"), [same_view]);
 
     sign_in(&browser, &token);

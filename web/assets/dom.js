@@ -41,13 +41,13 @@ export function replace(old, fresh) {
       .filter((log) => log.scrollTop + log.clientHeight < log.scrollHeight - 4)
       .map((log) => [log.id, log.scrollTop]),
   );
-  const sideways = all(".scroll", old).map((box) => box.scrollLeft);
+  const places = all(".scroll", old).map((box) => ({ left: box.scrollLeft, top: box.scrollTop }));
   old.replaceWith(fresh);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   for (const log of all(".log[id]", fresh)) {
     log.scrollTop = scrolledBack.get(log.id) ?? log.scrollHeight;
   }
-  all(".scroll", fresh).forEach((box, index) => (box.scrollLeft = sideways[index] ?? 0));
+  all(".scroll", fresh).forEach((box, index) => box.scrollTo(places[index]));
   document.getElementById(focusedId)?.focus({ preventScroll: true });
 }
 

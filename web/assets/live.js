@@ -3,51 +3,100 @@
 
 import { all, parsePage, replace } from "./dom.js";
 
-const PAUSE_MS = 2000;
+const SHORTEST_PAUSE_MS = 2000;
+/** A page on which nothing happens is asked for less and less often, down to this. */
+const IDLE_PAUSE_MS = 8000;
+const LATE_MS = 5000;
+const GIVE_UP_MS = 60000;
+const SILENT = "The server does not answer, so this page may be out of date.";
+const HELD = "There is news. It is shown once no text is selected here.";
 
 /** @param {() => void} changed Called after parts of the page were replaced. */
 export async function follow(changed) {
   const shown = new Map(all("[data-region]").map((region) => [region.id, region.outerHTML]));
-  let pause = PAUSE_MS;
+  let pause = SHORTEST_PAUSE_MS;
   while (document.body.hasAttribute("data-live")) {
-    await new Promise((resume) => setTimeout(resume, pause));
-    // Replacing text would take a selection away from whoever is about to copy it.
-    if (document.hidden || getSelection()?.isCollapsed === false) continue;
+    await wait(pause);
+    if (document.hidden) continue;
     const began = performance.now();
     const page = await fetchPage();
+    const took = performance.now() - began;
+    const news = all("[data-region]", page ?? new DocumentFragment()).filter(
+      (fresh) => shown.has(fresh.id) && shown.get(fresh.id) !== fresh.outerHTML,
+    );
     // A large report is slow to make, so it is asked for less often.
-    pause = Math.max(PAUSE_MS, 5 * (performance.now() - began));
-    document.getElementById("offline")?.toggleAttribute("hidden", page !== null);
+    const least = page ? Math.min(5 * took, GIVE_UP_MS) : 0;
+    pause = Math.max(least, news.length > 0 ? SHORTEST_PAUSE_MS : Math.min(pause + 500, IDLE_PAUSE_MS));
     if (!page) continue;
-    for (const fresh of all("[data-region]", page)) {
-      const old = document.getElementById(fresh.id);
-      if (!old || shown.get(fresh.id) === fresh.outerHTML) continue;
-      shown.set(fresh.id, fresh.outerHTML);
-      keepPlots(old, fresh);
-      replace(old, fresh);
-    }
-    document.title = page.title;
-    document.body.toggleAttribute("data-live", page.body.hasAttribute("data-live"));
-    changed();
-  }
-}
 
-async function fetchPage() {
-  try {
-    const response = await fetch(location.href);
-    if (response.redirected) location.reload();
-    return response.ok ? await parsePage(response) : null;
-  } catch {
-    return null;
+    // Replacing text would take a selection away from whoever is about to copy it.
+    const free = news.filter((fresh) => !holdsSelection(fresh.id));
+    const isHeld = free.length < news.length;
+    for (const fresh of free) {
+      shown.set(fresh.id, fresh.outerHTML);
+      update(fresh);
+    }
+    warn(isHeld ? HELD : "");
+    document.title = page.title;
+    document.body.toggleAttribute("data-live", isHeld || page.body.hasAttribute("data-live"));
+    if (free.length > 0) changed();
   }
 }
 
 /**
- * Moves drawn plots into the new region, so that they change instead of flickering.
- * @param {HTMLElement} old
+ * Ends early when the reader comes back to this tab.
+ * @param {number} milliseconds
+ */
+async function wait(milliseconds) {
+  const over = new AbortController();
+  await new Promise((resume) => {
+    setTimeout(resume, milliseconds);
+    document.addEventListener("visibilitychange", resume, { signal: over.signal });
+  });
+  over.abort();
+}
+
+/** @param {string} message Says why the page may be out of date, or is empty. */
+function warn(message) {
+  const [notice] = all("#stale");
+  notice.hidden = message === "";
+  if (notice.textContent !== message) notice.textContent = message;
+}
+
+/** @returns {Promise<Document | null>} Null once the reader has been told why there is none. */
+async function fetchPage() {
+  const late = setTimeout(warn, LATE_MS, SILENT);
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(GIVE_UP_MS) });
+    if (response.redirected) location.reload();
+    const page = await parsePage(response);
+    if (response.ok && !response.redirected) return page;
+    const refusal = page.getElementById("refusal")?.textContent;
+    warn(refusal ? `This page is out of date. ${refusal}` : SILENT);
+  } catch {
+    warn(SILENT);
+  } finally {
+    clearTimeout(late);
+  }
+  return null;
+}
+
+/** @param {string} id */
+function holdsSelection(id) {
+  const [selection, region] = [getSelection(), document.getElementById(id)];
+  return region !== null && selection?.isCollapsed === false && selection.getRangeAt(0).intersectsNode(region);
+}
+
+/**
+ * What the reader folded stays folded, and drawn plots change instead of flickering.
  * @param {HTMLElement} fresh
  */
-function keepPlots(old, fresh) {
+function update(fresh) {
+  const old = document.getElementById(fresh.id);
+  if (!old) return;
+  const folded = all("details[id]:not([open])", old).map((details) => details.id);
   const drawn = all(".plot", old);
   all(".plot", fresh).forEach((plot, index) => drawn[index] && plot.replaceWith(drawn[index]));
+  replace(old, fresh);
+  for (const id of folded) document.getElementById(id)?.removeAttribute("open");
 }

@@ -5,6 +5,7 @@ import { drawCharts } from "./charts.js";
 import { all, announce, on } from "./dom.js";
 import { follow } from "./live.js";
 import "./schedule.js";
+import "./tables.js";
 
 /** @param {string} text */
 async function copy(text) {
@@ -35,6 +36,16 @@ on("click", "[data-copy]", async (button) => {
   }
   announce(button.textContent);
   setTimeout(() => (button.textContent = label), 2000);
+});
+
+// The second half of a double click may land on the page that the first half led to.
+on("click", "[data-once]", (_, event) => {
+  if (event instanceof MouseEvent && event.detail > 1) event.preventDefault();
+});
+
+// After Back, a browser shows the menus as they were left, which is the view that came next.
+addEventListener("pageshow", () => {
+  for (const form of all("form[data-view]")) if (form instanceof HTMLFormElement) form.reset();
 });
 
 for (const log of all(".log[id]")) log.scrollTop = log.scrollHeight;

@@ -1,35 +1,42 @@
 //! The farm's machines.
 
 use crate::layout::{Page, Section, Visit};
-use crate::{links, parts};
+use crate::{Setup, links, parts};
 use maud::{Markup, html};
 use patchbench_model::farm::{AgentPage, AgentState, AgentView, RunView};
 
-/// `running` holds the runs that these agents measure now.
+/// For a server on the default store.
 pub fn agents(visit: &Visit, page: &AgentPage, running: &[RunView]) -> String {
-    let content = html! {
-        div.heading { h1 { "Agents" } }
-        div #agents data-region {
-            @if page.agents.is_empty() {
-                (how_to_connect(visit, "No agent has connected yet"))
-            } @else {
-                div.card.flush.scroll { table.list {
-                    thead { tr {
-                        th { "Agent" } th { "State" } th { "Noise floor" } th { "Last seen" }
+    Setup::default().agents(visit, page, running)
+}
+
+impl Setup<'_> {
+    /// `running` holds the runs that these agents measure now.
+    pub fn agents(self, visit: &Visit, page: &AgentPage, running: &[RunView]) -> String {
+        let content = html! {
+            div.heading { h1 { "Agents" } }
+            div #agents data-region {
+                @if page.agents.is_empty() {
+                    (self.how_to_connect(visit, "No agent has connected yet"))
+                } @else {
+                    div.card.flush.scroll { table.list {
+                        thead { tr {
+                            th { "Agent" } th { "State" } th { "Noise floor" } th { "Last seen" }
+                        } }
+                        tbody { @for agent in &page.agents { (row(visit, agent, running)) } }
                     } }
-                    tbody { @for agent in &page.agents { (row(visit, agent, running)) } }
-                } }
-                p.muted {
-                    "The noise floor comes from an agent's latest run with a control: a copy of "
-                    "the base that is measured like any variant."
+                    p.muted {
+                        "The noise floor comes from an agent's latest run with a control: a copy of "
+                        "the base that is measured like any variant."
+                    }
+                }
+                @if let Some(next) = &page.next {
+                    a.button href=(links::with_query("/agents", [("cursor", &**next)])) { "More →" }
                 }
             }
-            @if let Some(next) = &page.next {
-                a.button href=(links::with_query("/agents", [("cursor", &**next)])) { "More →" }
-            }
-        }
-    };
-    Page { title: "Agents", section: Section::Agents, live: true }.render(visit, content)
+        };
+        Page { title: "Agents", section: Section::Agents, live: true }.render(visit, content)
+    }
 }
 
 fn row(visit: &Visit, agent: &AgentView, running: &[RunView]) -> Markup {
@@ -63,18 +70,6 @@ pub(crate) fn state(state: AgentState) -> Markup {
             AgentState::Idle => span.badge.good { "○ idle" },
             AgentState::Busy => span.badge.active { "● busy" },
             AgentState::Offline => span.badge.unclear { "– offline" },
-        }
-    }
-}
-
-pub(crate) fn how_to_connect(visit: &Visit, title: &str) -> Markup {
-    html! {
-        div.card.empty {
-            h2 { (title) }
-            p { "An agent builds and measures queued runs. On this server's machine, make its token:" }
-            pre tabindex="0" { "server token create NAME --role agent" }
-            p { "Then, on the machine that will measure:" }
-            pre tabindex="0" { "PATCHBENCH_TOKEN=... agent work --server " (visit.origin) }
         }
     }
 }

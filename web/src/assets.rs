@@ -11,13 +11,14 @@ const STYLE: &str = concat!(
     include_str!("../assets/report.css"),
     include_str!("../assets/schedule.css"),
 );
-const OURS: [(&str, &str, &str); 7] = [
+const OURS: &[(&str, &str, &str)] = &[
     ("style.css", "text/css; charset=utf-8", STYLE),
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
     ("main.js", SCRIPT, include_str!("../assets/main.js")),
     ("charts.js", SCRIPT, include_str!("../assets/charts.js")),
     ("dom.js", SCRIPT, include_str!("../assets/dom.js")),
     ("live.js", SCRIPT, include_str!("../assets/live.js")),
+    ("tables.js", SCRIPT, include_str!("../assets/tables.js")),
     ("schedule.js", SCRIPT, include_str!("../assets/schedule.js")),
 ];
 pub(crate) const PLOTLY: &str = "plotly.js";
@@ -40,9 +41,11 @@ static ASSETS: LazyLock<Vec<Asset>> = LazyLock::new(|| {
         gzipped: OnceLock::new(),
     };
     // Our scripts import one another by relative names, so they share one version.
-    let ours = hash(&OURS.map(|(.., text)| text).concat());
-    let mut assets: Vec<_> =
-        OURS.map(|(name, kind, text)| asset(name, kind, ours.clone(), text.to_owned())).into();
+    let ours = hash(&String::from_iter(OURS.iter().map(|(.., text)| *text)));
+    let mut assets: Vec<_> = OURS
+        .iter()
+        .map(|&(name, kind, text)| asset(name, kind, ours.clone(), text.to_owned()))
+        .collect();
     let plotly = plotly_script();
     // Its opening comment names its release, which spares hashing megabytes.
     let release = plotly.split_once("*/").map_or(&*plotly, |(banner, _)| banner);

@@ -2,11 +2,12 @@
 
 use crate::chart::{Chart, Point, Scale, Series, figure};
 use crate::layout::{Page, Section, Visit};
+use crate::links::View;
 use crate::{grid, links, parts, reach, time_series};
 use maud::{Markup, html};
 use patchbench_model::words::{counted, metric_label};
-use patchbench_model::{Metric, Outcome, RunResult, Trial};
-use patchbench_report::{CellEvidence, Grid, Options, Report};
+use patchbench_model::{Metric, Outcome, RunResult, Status, Trial};
+use patchbench_report::{CellEvidence, Grid, MoreOptions, Options, Report, Table};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The result file has the rest.
@@ -23,18 +24,31 @@ pub struct CellDetails<'a> {
 }
 
 pub fn cell(visit: &Visit, details: &CellDetails) -> String {
+    cell_in_view(visit, details, &MoreOptions::default(), None)
+}
+
+/// `more` is the rest of the run's view, and `problem` says why some options were left out.
+pub fn cell_in_view(
+    visit: &Visit,
+    details: &CellDetails,
+    more: &MoreOptions,
+    problem: Option<&str>,
+) -> String {
     let CellDetails { result, cell, reports, options } = *details;
     let name = result.design.cells[cell].to_string();
     let trials: Vec<_> = result.trials.iter().filter(|trial| trial.cell == cell).collect();
     let evidence = reports.iter().flat_map(|it| &it.evidence).find(|it| it.cell == cell);
-    let link = |cell| links::cell(&result.id, cell, options);
+    let view = View::new(options, more);
+    let link = |cell| view.cell(&result.id, cell);
+    let live = result.status == Status::Unfinished;
     let content = html! {
-        div.heading {
+        div #heading .heading data-region {
             div {
                 h1 { (name) }
-                div.byline.muted { span {
-                    "A cell of " a href=(links::run_in_view(&result.id, options)) { (result.title) }
-                } }
+                div.byline.muted {
+                    @if live { span.badge.active { "so far" } }
+                    span { "A cell of " a href=(view.run(&result.id)) { (result.title) } }
+                }
             }
             nav.row aria-label="Cells" {
                 @if cell > 0 { a.button href=(link(cell - 1)) rel="prev" { "← Previous" } }
@@ -43,32 +57,56 @@ pub fn cell(visit: &Visit, details: &CellDetails) -> String {
                 }
             }
         }
-        (failures(result, &trials))
-        @if trials.is_empty() {
-            p.card.empty { "This cell has not been measured." }
-        } @else {
-            section.card {
-                h2 { "Metrics" }
-                @let extras = grid::Extras { link: None, intervals: true };
-                div.grids { @for it in metric_grids(details) { (grid::table(&it, extras)) } }
-                p.key.row.muted { (grid::key(reports.iter().flat_map(|report| &report.tables))) }
+        (parts::view_problem(problem))
+        div #notices data-region { (failures(result, &trials)) (warnings(details)) }
+        div #samples data-region {
+            @if trials.is_empty() {
+                p.card.empty { "This cell has not been measured." }
+            } @else {
+                (metrics(details))
+                (rounds(details, &trials))
+                (time_series::of_cell(result, cell))
             }
-            (rounds(details, &trials))
-            (time_series::of_cell(result, cell))
         }
-        (reach::of_cell(result, cell))
-        @if let Some(evidence) = evidence { (observations(evidence)) }
-        (flame_graphs(details))
-        (settings(details))
+        div #observations data-region {
+            (reach::of_cell(result, cell))
+            @if let Some(evidence) = evidence { (observations(evidence)) }
+            (flame_graphs(details))
+            (settings(details))
+        }
     };
-    Page { title: &name, section: Section::Runs, live: false }.render(visit, content)
+    Page { title: &name, section: Section::Runs, live }.render(visit, content)
+}
+
+/// Those of the run's page that bear on this cell.
+fn warnings(details: &CellDetails) -> Markup {
+    let all = details.reports.iter().take(1).flat_map(|report| &report.warnings);
+    html! { @for warning in all.filter(|it| it.concerns(details.cell)) { (parts::warning(warning)) } }
+}
+
+fn metrics(details: &CellDetails) -> Markup {
+    let grids = metric_grids(details);
+    let extras = grid::Extras { link: None, intervals: true };
+    let reference = details.reports.first().map_or("the base", |report| &report.reference);
+    html! {
+        section #metrics .card {
+            h2 { "Metrics" }
+            div.grids { @for it in &grids { (grid::table(it, extras)) } }
+            p.key.row.muted {
+                (grid::key(details.reports.iter().flat_map(|report| &report.tables)))
+                span {
+                    "A percentage is a variant's value over that of " (reference) ", so 100% is no change. "
+                    "Its 95% interval stands in brackets. A mark gives the verdict, not the direction."
+                }
+                (reach::key(&grids))
+            }
+        }
+    }
 }
 
 /// The cell's own row of each table.
 fn metric_grids(details: &CellDetails) -> Vec<Grid> {
-    let tables = details.reports.iter().flat_map(|report| &report.tables);
-    let grids = tables.flat_map(|table| table.grids.iter().map(move |grid| (table, grid)));
-    let own = grids.filter_map(|(table, grid)| {
+    let own = |report: &Report, table: &Table, grid: &Grid| {
         let mut rows = grid.rows.iter();
         let mut row =
             rows.find(|row| row.entries.iter().any(|it| it.cell == Some(details.cell)))?.clone();
@@ -76,11 +114,24 @@ fn metric_grids(details: &CellDetails) -> Vec<Grid> {
         let mut grid = grid.clone();
         grid.caption =
             format!("{}, {} is better", metric_label(&table.metric, &table.unit), table.better);
+        if let [values, ratios] = &mut grid.groups[..] {
+            let cell = table.cells.iter().filter(|it| it.cell == details.cell);
+            let has_zero = cell.flat_map(|it| &it.variants).any(|it| it.difference.is_some());
+            let rest = if has_zero { ", or without % the difference" } else { "" };
+            values.label = if table.unit.is_empty() { "value".into() } else { table.unit.clone() };
+            ratios.label = format!("in % of {}{rest}", report.reference);
+        }
         grid.row_axes.clear();
         grid.rows = vec![row];
         Some(grid)
-    });
-    own.collect()
+    };
+    let mut grids = Vec::new();
+    for report in details.reports {
+        for table in &report.tables {
+            grids.extend(table.grids.iter().filter_map(|grid| own(report, table, grid)));
+        }
+    }
+    grids
 }
 
 fn failures(result: &RunResult, trials: &[&Trial]) -> Markup {
@@ -147,7 +198,7 @@ fn rounds(details: &CellDetails, trials: &[&Trial]) -> Markup {
                 @for mode in modes { " " span.badge.muted { (mode) } }
             }
             div.charts.scripted { @for metric in &metrics { (chart(metric).render()) } }
-            details {
+            details #sample-list {
                 summary { "The samples" }
                 div.scroll tabindex="0" { table.grid {
                     thead {
@@ -226,11 +277,11 @@ fn flame_graphs(details: &CellDetails) -> Markup {
                 @if let Some(reference) = reference {
                     @for variant in profiled.iter().filter(|variant| **variant != reference) {
                         @let title = format!("{} against {}", names[*variant], names[reference]);
-                        details open { (graph(title, format!("variant={variant}&against={reference}"))) }
+                        details id={ "flame-change-" (variant) } open { (graph(title, format!("variant={variant}&against={reference}"))) }
                     }
                 }
                 @for variant in &profiled {
-                    details { (graph(names[*variant].clone(), format!("variant={variant}"))) }
+                    details id={ "flame-" (variant) } { (graph(names[*variant].clone(), format!("variant={variant}"))) }
                 }
             }
         }

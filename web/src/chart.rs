@@ -17,6 +17,11 @@ use plotly::{Layout, Plot, Scatter};
 /// Values that span more than this factor get a logarithmic axis.
 const WIDE_RANGE: f64 = 30.0;
 const MOST_TICKS: usize = 16;
+const LEGEND_LINE_CHARS: usize = 32;
+const TICK_LINE_CHARS: usize = 20;
+const MOST_TICK_CHARS: usize = 80;
+/// Of the title of a saved image.
+const TITLE_LINE_CHARS: usize = 100;
 
 pub struct Chart {
     pub caption: String,
@@ -42,6 +47,7 @@ pub struct Series {
     pub name: String,
     /// Chooses the colour, and with it the marker's shape.
     pub colour: usize,
+    /// Chooses the line's dashes, and with them the marker's fill.
     pub dash: usize,
     pub points: Vec<Point>,
 }
@@ -75,8 +81,34 @@ fn plain(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace("%{", "&#37;{")
 }
 
-fn short(text: &str) -> String {
-    plain(&shortened(text, 40))
+/// Names often differ only at their ends, so they are broken into lines and never cut.
+fn wrapped(text: &str, width: usize) -> String {
+    let mut lines = vec![String::new()];
+    for word in text.split_inclusive([' ', '-', '_', ',', '/']) {
+        for piece in Vec::from_iter(word.chars()).chunks(width) {
+            match lines.last_mut().filter(|line| line.chars().count() + piece.len() <= width) {
+                Some(line) => line.extend(piece),
+                None => lines.push(piece.iter().collect()),
+            }
+        }
+    }
+    Vec::from_iter(lines.iter().map(|line| plain(line))).join("<br>")
+}
+
+/// The stylesheet has 10 colours. With 7 shapes, the first 70 series each have a pair of their own.
+fn symbol(series: &Series) -> MarkerSymbol {
+    use MarkerSymbol::*;
+    let shapes = [
+        [Circle, CircleOpen, CircleOpenDot],
+        [Square, SquareOpen, SquareOpenDot],
+        [Diamond, DiamondOpen, DiamondOpenDot],
+        [TriangleUp, TriangleUpOpen, TriangleUpOpenDot],
+        [Cross, CrossOpen, CrossOpenDot],
+        [X, XOpen, XOpenDot],
+        [Star, StarOpen, StarOpenDot],
+    ];
+    let fills = &shapes[series.colour % shapes.len()];
+    fills[series.dash % fills.len()].clone()
 }
 
 impl Chart {
@@ -86,21 +118,33 @@ impl Chart {
             plot.add_trace(self.trace(index, series));
         }
         plot.set_layout(self.layout());
+        let caption = format!("{}{}", self.caption, self.intervals());
+        let title = wrapped(&caption, TITLE_LINE_CHARS);
         html! {
-            figure.chart.scripted data-figure=(plot.to_json()) data-title=(plain(&self.caption)) {
+            figure.chart.scripted data-figure=(plot.to_json()) data-title=(title) {
                 figcaption {
-                    span { (self.caption) }
+                    span { (caption) }
                     button.small type="button" data-save="png" aria-label="Save as PNG" { "PNG" }
                     button.small type="button" data-save="svg" aria-label="Save as SVG" { "SVG" }
                 }
-                div.plot role="img" aria-label=(self.caption) {}
+                div.plot role="img" aria-label=(caption) {}
+                p.undrawn.muted { "The script that draws this chart has not loaded. If this stays, reload the page." }
             }
         }
     }
 
+    /// What the caption may say of the bars.
+    fn intervals(&self) -> &'static str {
+        let drawn = || self.series.iter().flat_map(|it| &it.points).filter(|it| it.y.is_some());
+        match (&self.y, drawn().filter(|it| it.bounds.is_some()).count()) {
+            (Scale::Values(_) | Scale::Spread(_), _) => "",
+            (_, 0) => "; too few rounds for intervals",
+            (_, bars) if bars < drawn().count() => "; 95% intervals where the rounds suffice",
+            _ => "; 95% intervals",
+        }
+    }
+
     fn trace(&self, index: usize, series: &Series) -> Box<Scatter<f64, Option<f64>>> {
-        use MarkerSymbol::{Circle, Cross, Diamond, Square, Star, TriangleUp, X};
-        let shapes = [Circle, Square, Diamond, TriangleUp, Cross, X, Star];
         let dashes = [DashType::Solid, DashType::Dash, DashType::Dot];
         let is_ratio = matches!(self.y, Scale::Ratio(_));
         // Side by side, so that intervals do not hide one another.
@@ -109,9 +153,9 @@ impl Chart {
         let points = &series.points;
         let x = points.iter().map(|point| point.x as f64 + shift).collect();
         let dense = points.len() > 30;
-        let marker = Marker::new().symbol(shapes[series.colour % shapes.len()].clone());
+        let marker = Marker::new().symbol(symbol(series));
         let trace = Scatter::new(x, points.iter().map(|point| point.y).collect())
-            .name(short(&series.name))
+            .name(wrapped(&series.name, LEGEND_LINE_CHARS))
             .meta(series.colour as f64)
             .mode(if self.joined { Mode::LinesMarkers } else { Mode::Markers })
             .marker(marker.size(if dense { 4 } else { 6 }))
@@ -121,8 +165,12 @@ impl Chart {
         if !is_ratio {
             return trace;
         }
+        // A bar of no length would still get its caps, and look like a perfect measurement.
         let reach = |point: &Point| {
-            point.y.zip(point.bounds).map_or((0.0, 0.0), |(y, (low, high))| (y - low, high - y))
+            point
+                .y
+                .zip(point.bounds)
+                .map_or((f64::NAN, f64::NAN), |(y, (low, high))| (y - low, high - y))
         };
         let (below, above) = points.iter().map(reach).unzip();
         let bars = ErrorData::new(ErrorType::Data).symmetric(false).thickness(1.25).width(3);
@@ -144,13 +192,17 @@ impl Chart {
 
     fn layout(&self) -> Layout {
         let axis = |title: &str| {
-            Axis::new().title(Title::with_text(short(title))).auto_margin(true).fixed_range(true)
+            Axis::new()
+                .title(Title::with_text(wrapped(title, 2 * LEGEND_LINE_CHARS)))
+                .auto_margin(true)
+                .fixed_range(true)
         };
         let mut x = axis(&self.x_title).show_grid(false).show_line(true);
         if !self.categories.is_empty() {
             let step = self.categories.len().div_ceil(MOST_TICKS);
             let ticks = self.categories.iter().enumerate().step_by(step);
-            let (values, labels) = ticks.map(|(at, label)| (at as f64, short(label))).unzip();
+            let label = |text| wrapped(&shortened(text, MOST_TICK_CHARS), TICK_LINE_CHARS);
+            let (values, labels) = ticks.map(|(at, text)| (at as f64, label(text))).unzip();
             let range = vec![-0.5, self.categories.len() as f64 - 0.5];
             x = x.tick_values(values).tick_text(labels).range(range);
         }

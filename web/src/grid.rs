@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use patchbench_report::{Entry, Grid, Row, Table, Verdict, verdict_label};
+use std::collections::HashMap;
 
 const NOISE: char = '~';
 
@@ -100,6 +101,13 @@ fn mark(verdict: Verdict) -> char {
         Verdict::Unclear => '?',
         Verdict::Failed => '✕',
     }
+}
+
+/// The entry of each ratio in a table, by its cell and its variant.
+pub fn ratios(table: &Table) -> HashMap<(usize, usize), &Entry> {
+    let entries = table.grids.iter().flat_map(|grid| &grid.rows).flat_map(|row| &row.entries);
+    // A variant's ratio stands after its value, so it is the one that stays.
+    entries.filter_map(|it| Some(((it.cell?, it.variant), it))).collect()
 }
 
 /// Explains the marks.

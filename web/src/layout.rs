@@ -77,9 +77,7 @@ impl Page<'_> {
                     } }
                     main #content .narrow[self.section == Section::Notice] {
                         @if self.live {
-                            p #offline .notice.warning role="status" hidden {
-                                "The server does not answer, so this page may be out of date."
-                            }
+                            p #stale .notice.warning role="status" hidden {}
                             noscript { p.muted { "Reload this page to bring it up to date." } }
                         }
                         (content)

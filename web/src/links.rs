@@ -2,40 +2,61 @@
 
 use indexmap::IndexMap;
 use patchbench_model::RunId;
-use patchbench_report::{Format, Options};
+use patchbench_report::{Format, MoreOptions, Options};
 
 pub fn run(id: &RunId) -> String {
     format!("/runs/{id}")
 }
 
 pub fn run_in_view(id: &RunId, options: &Options) -> String {
-    with_query(&run(id), view(options))
-}
-
-pub(crate) fn cell(id: &RunId, cell: usize, options: &Options) -> String {
-    with_query(&format!("{}/cells/{cell}", run(id)), view(options))
-}
-
-pub(crate) fn report(id: &RunId, options: &Options, format: Format) -> String {
-    let pairs = [("format", format.to_string())].into_iter().chain(view(options));
-    with_query(&format!("{}/report", run(id)), pairs)
+    View::new(options, &MoreOptions::default()).run(id)
 }
 
 /// What a reader chose about a report, under the names that the API's report takes too.
-pub(crate) fn view(options: &Options) -> IndexMap<&'static str, String> {
-    let list = |axes: &[String]| (!axes.is_empty()).then(|| axes.join(","));
-    let flag = |set: bool| set.then(|| set.to_string());
-    let pairs = [
-        ("style", options.style.map(|style| style.to_string())),
-        ("metric", options.metric.clone()),
-        ("row_axes", list(&options.rows)),
-        ("column_axes", list(&options.columns)),
-        ("reference", options.reference.clone()),
-        ("margin", options.margin.map(|margin| margin.to_string())),
-        ("intervals", flag(options.intervals)),
-        ("evidence", flag(options.evidence)),
-    ];
-    pairs.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+#[derive(Clone, Debug, Default)]
+pub struct View(pub(crate) IndexMap<&'static str, String>);
+
+impl View {
+    pub fn new(options: &Options, more: &MoreOptions) -> Self {
+        let pairs = Self::pairs(options, more).into_iter();
+        Self(pairs.filter_map(|(name, value)| Some((name, value?))).collect())
+    }
+
+    /// All the keys that a view can have.
+    pub fn keys() -> impl Iterator<Item = &'static str> {
+        Self::pairs(&Options::default(), &MoreOptions::default()).into_iter().map(|(name, _)| name)
+    }
+
+    fn pairs(options: &Options, more: &MoreOptions) -> [(&'static str, Option<String>); 11] {
+        let list = |axes: &[String]| (!axes.is_empty()).then(|| axes.join(","));
+        let flag = |set: bool| set.then(|| set.to_string());
+        [
+            ("style", options.style.map(|style| style.to_string())),
+            ("metric", options.metric.clone()),
+            ("row_axes", list(&options.rows)),
+            ("column_axes", list(&options.columns)),
+            ("reference", options.reference.clone()),
+            ("margin", options.margin.map(|margin| margin.to_string())),
+            ("intervals", flag(options.intervals)),
+            ("evidence", flag(options.evidence)),
+            ("worst_first", flag(more.worst_first)),
+            ("changed_only", flag(more.changed_only)),
+            ("mean", flag(more.mean)),
+        ]
+    }
+
+    pub fn run(&self, id: &RunId) -> String {
+        with_query(&run(id), self.0.clone())
+    }
+
+    pub(crate) fn cell(&self, id: &RunId, cell: usize) -> String {
+        with_query(&format!("{}/cells/{cell}", run(id)), self.0.clone())
+    }
+
+    pub(crate) fn report(&self, id: &RunId, format: Format) -> String {
+        let pairs = [("format", format.to_string())].into_iter().chain(self.0.clone());
+        with_query(&format!("{}/report", run(id)), pairs)
+    }
 }
 
 /// The page that signs in and then goes to `next`.

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use patchbench_model::farm::{RunState, RunView};
 use patchbench_model::words::{counted, rough_time};
 use patchbench_model::{Host, Progress};
+use patchbench_report::Warning;
 
 /// Text exactly as given: a parser drops a newline that directly follows `<pre>`.
 pub fn preformatted(id: Option<&str>, class: Option<&str>, text: &str) -> Markup {
@@ -53,6 +54,30 @@ pub fn with_code(text: &str) -> Markup {
     }
 }
 
+pub fn warning(warning: &Warning) -> Markup {
+    html! {
+        div.notice.warning {
+            p { b { "Warning: " } (warning.message) }
+            p.muted { (with_code(&warning.remedy)) }
+        }
+    }
+}
+
+/// Why some of the options in the address were left out.
+pub fn view_problem(problem: Option<&str>) -> Markup {
+    html! {
+        @if let Some(problem) = problem {
+            p #view-problem .notice.warning { (with_code(&sentence(problem))) }
+        }
+    }
+}
+
+/// Numbers go in ascending order, and come before any other text.
+pub fn by_number(one: &str, other: &str) -> std::cmp::Ordering {
+    let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
+    number(one).total_cmp(&number(other))
+}
+
 pub fn bytes(amount: f64) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
     let mut scaled = units.into_iter().map(|(power, unit)| (amount / 2f64.powi(power), unit));
@@ -62,11 +87,11 @@ pub fn bytes(amount: f64) -> String {
     }
 }
 
-pub fn day(then: Timestamp) -> String {
+fn day(then: Timestamp) -> String {
     then.strftime("%Y-%m-%d").to_string()
 }
 
-fn instant(then: Timestamp) -> String {
+pub fn instant(then: Timestamp) -> String {
     then.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 

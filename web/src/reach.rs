@@ -1,18 +1,37 @@
 //! What the cells ran of each variant's changed code.
 
+use crate::diff;
 use maud::{Markup, html};
 use patchbench_model::RunResult;
 use patchbench_model::words::counted;
-use patchbench_report::Report;
+use patchbench_report::{Grid, Report};
 
-pub fn of_run(report: &Report) -> Markup {
+pub fn of_run(result: &RunResult, report: &Report) -> Markup {
+    let index = |name: &str| result.design.variants.iter().position(|it| it == name);
+    let mut room = diff::MOST_LINES;
     html! {
         @if !report.reach.is_empty() {
             section #reach .card {
-                h2 { "Reach" }
-                dl { @for it in &report.reach { dt { (it.variant) } dd { (it.text) } } }
-                p.muted { "In the tables, (3/16) means that 3 of 16 changed lines ran, and (?) that this is unknown." }
+                h2 { "The patch, and the lines that ran" }
+                @for (at, it) in report.reach.iter().enumerate() {
+                    p { b { (it.variant) ": " } (it.text) }
+                    @if let Some(variant) = index(&it.variant) {
+                        // The last is as a rule the newest version.
+                        @let is_open = at + 1 == report.reach.len();
+                        (diff::of_variant(result, variant, None, is_open, &mut room))
+                    }
+                }
             }
+        }
+    }
+}
+
+/// Explains the counts of lines, where these grids have any.
+pub fn key(grids: &[Grid]) -> Markup {
+    let mut entries = grids.iter().flat_map(|grid| &grid.rows).flat_map(|row| &row.entries);
+    html! {
+        @if entries.any(|entry| entry.reach.is_some()) {
+            span { "(3/16) means that 3 of 16 changed lines ran, and (?) that this is unknown." }
         }
     }
 }
@@ -21,16 +40,17 @@ pub fn of_cell(result: &RunResult, cell: usize) -> Markup {
     let evidence = result.evidence.iter().filter(|it| it.cell == cell);
     let known = evidence.filter_map(|it| {
         let changed = result.provenance.as_ref()?.builds[it.variant].changed.as_ref()?;
-        Some((&result.design.variants[it.variant], changed, it.reach.as_ref()?))
+        Some((it.variant, changed, it.reach.as_ref()?))
     });
     let known: Vec<_> = known.collect();
+    let mut room = diff::MOST_LINES;
     html! {
         @if !known.is_empty() {
             section #reach .card {
                 h2 { "Reach" }
-                div.grids { @for (variant, changed, reach) in known {
+                div.grids { @for (variant, changed, reach) in &known {
                     div.scroll tabindex="0" { table.grid {
-                        caption { (variant) ": " (reach.lines) " of " (counted(reach.of, "changed line")) " ran" }
+                        caption { (result.design.variants[*variant]) ": " (reach.lines) " of " (counted(reach.of, "changed line")) " ran" }
                         thead { tr {
                             th scope="col" { "changed function" }
                             th scope="col" { "busiest changed line, per second" }
@@ -45,6 +65,7 @@ pub fn of_cell(result: &RunResult, cell: usize) -> Markup {
                         } } }
                     } }
                 } }
+                @for (variant, ..) in &known { (diff::of_variant(result, *variant, Some(cell), false, &mut room)) }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The queue and the history.
 
 use crate::layout::{Page, Section, Visit};
-use crate::{agents, links, parts};
+use crate::{Setup, links, parts};
 use maud::{Markup, html};
 use patchbench_model::farm::{RunPage, RunState, RunView};
 use patchbench_model::words::counted;
@@ -16,54 +16,70 @@ pub struct RunList<'a> {
     /// `queue` holds only the first of them.
     pub queue_is_longer: bool,
     pub page: &'a RunPage,
+    /// Whether any agent is connected now.
     pub has_agents: bool,
 }
 
+/// For a server on the default store.
 pub fn runs(visit: &Visit, list: &RunList) -> String {
-    let state = list.state.map(|state| state.to_string()).unwrap_or_default();
-    let address = |cursor: &str| {
-        links::with_query("/", [("q", list.search), ("state", &state), ("cursor", cursor)])
-    };
-    let narrowed = !list.search.is_empty() || list.state.is_some() || list.continued;
+    Setup::default().runs(visit, list)
+}
+
+impl Setup<'_> {
+    pub fn runs(self, visit: &Visit, list: &RunList) -> String {
+        let state = list.state.map(|state| state.to_string()).unwrap_or_default();
+        let address = |cursor: &str| {
+            links::with_query("/", [("q", list.search), ("state", &state), ("cursor", cursor)])
+        };
+        let narrowed = !list.search.is_empty() || list.state.is_some() || list.continued;
+        let content = html! {
+            div.heading { h1 { "Runs" } a.button.primary href="/new" { "Schedule a run" } }
+            // A region, so that it appears with the first run. It changes at no other time.
+            div #search data-region {
+                @if narrowed || !list.page.runs.is_empty() || !list.queue.is_empty() {
+                    (search(list.search, &state))
+                }
+            }
+            div #runs data-region {
+                @if !list.queue.is_empty() {
+                    (table(visit, "Queue", list.queue))
+                    @if list.queue_is_longer { p { a href="/?state=queued" { "All queued runs" } } }
+                    @if !list.has_agents { (self.how_to_connect(visit, "No agent is connected")) }
+                }
+                @if !list.page.runs.is_empty() {
+                    (table(visit, if narrowed { "Run" } else { "History" }, &list.page.runs))
+                } @else if narrowed {
+                    p.card.empty { "No run matches. " a href="/" { "Show all runs" } }
+                } @else if list.queue.is_empty() {
+                    (welcome(self, visit, list))
+                }
+                nav.row aria-label="Pages" {
+                    @if list.continued { a #newest .button href=(address("")) { "← Newest" } }
+                    @if let Some(next) = &list.page.next {
+                        a #older .button href=(address(next.as_str())) rel="next" { "Older →" }
+                    }
+                }
+            }
+        };
+        Page { title: "Runs", section: Section::Runs, live: true }.render(visit, content)
+    }
+}
+
+fn search(words: &str, state: &str) -> Markup {
     let states = RunState::ALL.map(|state| state.to_string());
-    let content = html! {
-        div.heading { h1 { "Runs" } a.button.primary href="/new" { "Schedule a run" } }
-        @if narrowed || !list.page.runs.is_empty() || !list.queue.is_empty() {
-            form.filters role="search" action="/" {
-                label.grow { "Search"
-                    input type="search" name="q" value=(list.search)
-                        placeholder="Title, variant, workload or host";
-                }
-                label { "State" select name="state" {
-                    option value="" { "any" }
-                    (parts::options(states.iter().map(|state| (&**state, &**state)), &state))
-                } }
-                button { "Filter" }
+    html! {
+        form.filters role="search" action="/" autocomplete="off" data-view {
+            label.grow { "Search"
+                input type="search" name="q" value=(words)
+                    placeholder="Title, patch, variant, workload, host or agent";
             }
+            label { "State" select name="state" {
+                option value="" { "any" }
+                (parts::options(states.iter().map(|state| (&**state, &**state)), state))
+            } }
+            button { "Filter" }
         }
-        div #runs data-region {
-            @if !list.queue.is_empty() {
-                (table(visit, "Queue", list.queue))
-                @if list.queue_is_longer { p { a href="/?state=queued" { "All queued runs" } } }
-                @if !list.has_agents { (agents::how_to_connect(visit, "No agent is connected")) }
-            }
-            @if !list.page.runs.is_empty() {
-                (table(visit, if narrowed { "Run" } else { "History" }, &list.page.runs))
-            } @else if narrowed {
-                p.card.empty { "No run matches. " a href="/" { "Show all runs" } }
-            } @else if list.queue.is_empty() {
-                (welcome(visit, list))
-            }
-            nav.row aria-label="Pages" {
-                @if list.continued { a #newest .button href=(address("")) { "← Newest" } }
-                @if let Some(next) = &list.page.next {
-                    a #older .button href=(address(next.as_str())) rel="next" { "Older →" }
-                }
-            }
-        }
-    };
-    let live = list.queue.iter().chain(&list.page.runs).any(|run| !run.state.has_ended());
-    Page { title: "Runs", section: Section::Runs, live }.render(visit, content)
+    }
 }
 
 pub(crate) fn table<'a>(
@@ -105,12 +121,12 @@ fn outcome(run: &RunView) -> Markup {
                 (verdict)
             }
         } @else if let Some(reason) = run.reason.as_ref().and_then(|it| it.lines().next()) {
-            div { (reason) }
+            div { @if run.state == RunState::Queued { span.badge.failed { "warning" } " " } (parts::with_code(&parts::sentence(reason))) }
         }
     }
 }
 
-fn welcome(visit: &Visit, list: &RunList) -> Markup {
+fn welcome(setup: Setup, visit: &Visit, list: &RunList) -> Markup {
     html! {
         @if list.has_agents {
             div.card.empty {
@@ -118,11 +134,11 @@ fn welcome(visit: &Visit, list: &RunList) -> Markup {
                 p { "An agent is connected. " a href="/new" { "Schedule the first run" } "." }
             }
         } @else {
-            (agents::how_to_connect(visit, "No runs yet. Connect an agent to begin"))
+            (setup.how_to_connect(visit, "No runs yet. Connect an agent to begin"))
         }
         div.card.empty {
             h2 { "Or publish a run from your own machine" }
-            pre tabindex="0" {
+            pre.command tabindex="0" {
                 "PATCHBENCH_TOKEN=... agent run --server " (visit.origin)
                 " \\\n    --base 18 --patch v1-0001-my.patch --workload copy"
             }

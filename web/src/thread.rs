@@ -3,16 +3,18 @@
 use crate::chart::{Chart, Point, Scale, Series};
 use crate::grid::{Column, Extras};
 use crate::layout::{Page, Section, Visit};
+use crate::links::View;
 use crate::{grid, links, parts, runs};
 use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, html};
 use patchbench_model::RunId;
-use patchbench_model::farm::RunView;
-use patchbench_report::{CellComparison, Comparison, Entry, Options, Report, Table};
-use std::collections::{BTreeMap, HashMap};
+use patchbench_model::farm::{RunState, RunView};
+use patchbench_model::words::{counted, shortened};
+use patchbench_report::{CellComparison, Comparison, Entry, Report, Table};
+use std::collections::BTreeMap;
 
 /// The newest. There are no more colours than this.
-const VERSIONS_CHARTED: usize = 7;
+const VERSIONS_CHARTED: usize = 10;
 
 /// Sorted, so that runs agree on a cell however their specs order its axes.
 type Axes<'a> = BTreeMap<&'a str, String>;
@@ -28,6 +30,9 @@ pub struct Thread<'a> {
 /// One variant of one run, with its ratio in each cell.
 struct Version<'a> {
     run: &'a RunView,
+    /// The run's place on this page, from 1 for the oldest.
+    number: usize,
+    warnings: usize,
     variant: &'a str,
     reference: &'a str,
     axis_order: Vec<&'a str>,
@@ -36,11 +41,14 @@ struct Version<'a> {
 
 pub fn thread(visit: &Visit, thread: &Thread) -> String {
     let mut tables: IndexMap<String, Vec<Version>> = IndexMap::new();
-    for (run, report) in thread.runs.iter().rev() {
-        for table in report.iter().flat_map(|report| &report.tables) {
+    let mut listed = Vec::new();
+    for (number, (run, report)) in (1..).zip(thread.runs.iter().rev()) {
+        listed.push(RunView { title: format!("Run {number}: {}", run.title), ..run.clone() });
+        let Some(report) = report else { continue };
+        for table in &report.tables {
             let Table { workload, metric, better, .. } = table;
             let heading = format!("{workload}: {metric} in % of the base, {better} is better");
-            tables.entry(heading).or_default().extend(versions(run, table));
+            tables.entry(heading).or_default().extend(versions(run, number, report, table));
         }
     }
     let title = thread.runs.first().map_or("Thread", |(run, _)| &run.title);
@@ -49,7 +57,7 @@ pub fn thread(visit: &Visit, thread: &Thread) -> String {
         Err(_) => thread.thread.to_owned(),
     };
     let content = html! {
-        div.heading {
+        div #heading .heading data-region {
             div {
                 h1 { (title) }
                 div.byline.muted { @match links::discussion(thread.thread) {
@@ -61,37 +69,46 @@ pub fn thread(visit: &Visit, thread: &Thread) -> String {
                 a.button href={ "/new?from=" (run.id) } { "Run again with a new version" }
             }
         }
-        @for (heading, versions) in tables.iter().filter(|(_, versions)| !versions.is_empty()) {
-            (ratios(heading, versions))
+        div #ratios data-region {
+            @for (heading, versions) in tables.iter().filter(|(_, versions)| !versions.is_empty()) {
+                (ratios(heading, versions))
+            }
         }
-        @if thread.runs.is_empty() {
-            p.card.empty { "No run names this thread yet." }
-        } @else {
-            (runs::table(visit, "Run", thread.runs.iter().map(|(run, _)| run)))
-        }
-        @if let Some(next) = thread.next {
-            a.button href={ (links::thread(thread.thread)) "&cursor=" (next) } { "Older →" }
+        div #runs data-region {
+            @if listed.is_empty() {
+                p.card.empty { "No run names this thread yet." }
+            } @else {
+                (runs::table(visit, "Run", listed.iter().rev()))
+            }
+            @if let Some(next) = thread.next {
+                a.button href={ (links::thread(thread.thread)) "&cursor=" (next) } { "Older →" }
+            }
         }
     };
-    Page { title, section: Section::Runs, live: false }.render(visit, content)
+    Page { title, section: Section::Runs, live: true }.render(visit, content)
 }
 
-fn versions<'a>(run: &'a RunView, table: &'a Table) -> Vec<Version<'a>> {
-    // A variant's ratio stands after its value, so it is the one that stays.
-    let entries = table.grids.iter().flat_map(|grid| &grid.rows).flat_map(|row| &row.entries);
-    let entries: HashMap<_, _> = entries.map(|it| ((it.cell, it.variant), it)).collect();
+fn versions<'a>(
+    run: &'a RunView,
+    number: usize,
+    report: &Report,
+    table: &'a Table,
+) -> Vec<Version<'a>> {
+    let entries = grid::ratios(table);
     let mut versions = IndexMap::new();
     for cell in &table.cells {
         for comparison in cell.variants.iter().filter(|comparison| !comparison.control) {
             let measurement = &comparison.measurement;
             let version = versions.entry(measurement.index).or_insert_with(|| Version {
                 run,
+                number,
+                warnings: report.warnings.len(),
                 variant: &measurement.variant,
                 reference: &cell.base.variant,
                 axis_order: cell.axes.keys().map(String::as_str).collect(),
                 ratios: IndexMap::new(),
             });
-            if let Some(entry) = entries.get(&(Some(cell.cell), measurement.index)) {
+            if let Some(entry) = entries.get(&(cell.cell, measurement.index)) {
                 version.ratios.insert(axes(cell), (comparison, *entry));
             }
         }
@@ -114,7 +131,7 @@ struct Rows<'a> {
 impl<'a> Rows<'a> {
     fn of(versions: &'a [Version]) -> Self {
         let cells: IndexSet<_> = versions.iter().flat_map(|it| it.ratios.keys()).collect();
-        let cells: Vec<_> = cells.into_iter().collect();
+        let mut cells: Vec<_> = cells.into_iter().collect();
         let axes = versions.iter().flat_map(|it| &it.axis_order);
         let (mut varying, mut constant) = (Vec::new(), Vec::new());
         for axis in axes.copied().collect::<IndexSet<_>>() {
@@ -123,6 +140,13 @@ impl<'a> Rows<'a> {
                 Some(Some(value)) if values.len() == 1 => constant.push(format!("{axis}={value}")),
                 _ => varying.push(axis),
             }
+        }
+        let value = |cell: &'a Axes, axis: &str| cell.get(axis).map_or("", String::as_str);
+        // Stable sorts from the last axis to the first. Texts keep the order in which they came.
+        for axis in varying.iter().rev() {
+            let mut values = IndexSet::<_>::from_iter(cells.iter().map(|it| value(it, axis)));
+            values.sort_by(|one, other| parts::by_number(one, other));
+            cells.sort_by_key(|cell| values.get_index_of(value(cell, axis)));
         }
         Self { cells, varying, constant }
     }
@@ -144,12 +168,7 @@ fn ratios(heading: &str, versions: &[Version]) -> Markup {
                     tr {
                         @for _ in &rows.varying { td {} }
                         @for group in versions.chunk_by(|a, b| a.run.id == b.run.id) {
-                            @let Version { run, reference, .. } = group[0];
-                            th.over.first scope="colgroup" colspan=(group.len()) {
-                                a href=(links::run(&run.id)) { (run.host.as_deref().unwrap_or("run")) }
-                                small { (parts::day(run.created)) }
-                                small { "base " (reference) }
-                            }
+                            th.over.first scope="colgroup" colspan=(group.len()) { (header(&group[0])) }
                         }
                     }
                     tr {
@@ -162,7 +181,7 @@ fn ratios(heading: &str, versions: &[Version]) -> Markup {
                 tbody { @for cell in &rows.cells { tr {
                     @for label in rows.labels(cell) { th scope="row" { (label) } }
                     @for (at, version) in versions.iter().enumerate() {
-                        @let link = |cell| links::cell(&version.run.id, cell, &Options::default());
+                        @let link = |cell| View::default().cell(&version.run.id, cell);
                         @let column = if starts_run(at) { Column::First } else { Column::Later };
                         @let extras = Extras { link: Some(&link), intervals: false };
                         @match version.ratios.get(*cell) {
@@ -174,7 +193,22 @@ fn ratios(heading: &str, versions: &[Version]) -> Markup {
             } }
             p.key.row.muted { (grid::key([])) }
             div.charts.scripted { (chart(heading, charted, &rows).render()) }
+            @if charted.len() < versions.len() { p.muted.scripted { "The chart has the last " (charted.len()) " columns." } }
         }
+    }
+}
+
+/// All that can tell one run's columns from another's.
+fn header(version: &Version) -> Markup {
+    let Version { run, number, warnings, reference, .. } = *version;
+    html! {
+        a href=(links::run(&run.id)) { "Run " (number) }
+        small title=(run.title) { (shortened(&run.title, 40)) }
+        @if let Some(host) = &run.host { small { "on " (host) } }
+        small { (parts::instant(run.created)) }
+        small { "against " (reference) }
+        @if run.state != RunState::Done { small { (parts::state(run)) } }
+        @if warnings > 0 { small { span.badge.failed { (counted(warnings, "warning")) } } }
     }
 }
 
@@ -182,10 +216,8 @@ fn chart(heading: &str, versions: &[Version], rows: &Rows) -> Chart {
     let series = versions.iter().enumerate().map(|(colour, version)| {
         let points = (rows.cells.iter().enumerate())
             .filter_map(|(x, cell)| Some(Point::ratio(x, version.ratios.get(*cell)?.0)));
-        let name = match &version.run.host {
-            Some(host) => format!("{} on {host}", version.variant),
-            None => version.variant.to_owned(),
-        };
+        let host = version.run.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+        let name = format!("run {}: {}{host}", version.number, version.variant);
         Series { name, colour, dash: 0, points: points.collect() }
     });
     Chart {

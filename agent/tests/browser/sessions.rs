@@ -63,7 +63,11 @@ fn a_form_counts_only_with_its_sessions_proof_and_from_our_own_pages() {
     let other = csrf(&server, &sign_in(&server, &server.token("other", "user")));
     let session = ("cookie", &*cookie);
 
-    for path in [format!("{run}/rerun"), format!("{run}/cancel"), "/logout".into(), "/new".into()] {
+    for path in ["rerun", "cancel", "delete"]
+        .map(|it| format!("{run}/{it}"))
+        .into_iter()
+        .chain(["/logout".into(), "/new".into()])
+    {
         let form = |proof: &str| match &*path {
             "/new" => format!(
                 "--cut\r\nContent-Disposition: form-data; name=\"csrf\"\r\n\r\n{proof}\r\n--cut--\r\n"
@@ -149,7 +153,8 @@ fn mistaken_addresses_get_a_page_that_says_why() {
         ("/nowhere".to_owned(), 404, "no page at this address"),
         ("/runs/12".to_owned(), 400, "24 lower-case hex digits"),
         (format!("{run}/cells/4"), 404, "no such cell"),
-        (format!("{run}?reference=v9"), 200, "no variant `v9`"),
+        (format!("{run}?reference=v9"), 200, "no variant <code>v9</code>"),
+        ("/?cursor=12".to_owned(), 400, "This address has a mistake: cursor"),
         (format!("{run}/report?format=mail&in_reply_to=a%0ABcc:b@c"), 400, "not a Message-ID"),
     ] {
         let answer = ask(&server, &path, &[], "");

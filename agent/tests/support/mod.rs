@@ -218,6 +218,10 @@ impl Server {
         self.process = None;
     }
 
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        self.process.as_ref().unwrap().signal(signal);
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(server_program());
         command.args(arguments).arg("--data").arg(self.data.path());

@@ -5,6 +5,7 @@ mod agents;
 mod attempts;
 mod deletion;
 mod follows;
+mod hindrances;
 mod indexing;
 mod leases;
 mod partial;

@@ -1,20 +1,23 @@
 //! The pages that list runs and agents.
 
 use super::session::Visitor;
-use crate::app::{App, RunQuery};
+use crate::app::{App, RunQuery, compute};
 use crate::error::{Error, Result};
 use axum::Extension;
 use axum::extract::{Query, State};
 use axum::response::Html;
-use patchbench_model::farm::{RunState, RunView};
+use patchbench_model::farm::{AgentState, RunState, RunView};
 use patchbench_model::{RunId, limits};
 use patchbench_report::{Options, Report, Style};
-use patchbench_web::{self as web, RunList, Thread};
+use patchbench_web::{self as web, RunList, Setup, Thread};
 use serde::Deserialize;
 
-const QUEUE_SHOWN: usize = 20;
+/// Few, so that the history stays in sight.
+const QUEUE_SHOWN: usize = 8;
 /// Each of them takes a report.
 const THREAD_RUNS: usize = 20;
+/// The reports of one page are in memory together, so a page of large runs ends sooner.
+const THREAD_ENTRIES: usize = 10_000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -31,13 +34,18 @@ pub async fn runs(
 ) -> Result<Html<String>> {
     let state = RunState::ALL.into_iter().find(|state| state.to_string() == filter.state);
     let search = Some(filter.q.trim().to_owned()).filter(|search| !search.is_empty());
-    let is_front = state.is_none() && search.is_none() && filter.cursor.is_none();
-    let query = RunQuery { state, search, cursor: filter.cursor, ..RunQuery::default() };
-    let mut page = app.runs(&query).await?;
+    let is_history = state.is_none() && search.is_none();
+    let is_front = is_history && filter.cursor.is_none();
+    let ended = is_history.then_some(true);
+    let query = RunQuery { state, search, ended, cursor: filter.cursor, ..RunQuery::default() };
+    // The queue is read first, so that a run which ends in between is not missing from both.
     let mut queue = if is_front { app.unfinished(QUEUE_SHOWN + 1).await? } else { Vec::new() };
+    let mut page = app.runs(&query).await?;
+    queue.retain(|run| page.runs.iter().all(|ended| ended.id != run.id));
     let queue_is_longer = queue.len() > QUEUE_SHOWN;
     queue.truncate(QUEUE_SHOWN);
-    page.runs.retain(|run| !is_front || run.state.has_ended());
+    app.explain_waits(&mut queue).await?;
+    app.explain_waits(&mut page.runs).await?;
     let list = RunList {
         search: filter.q.trim(),
         state,
@@ -45,9 +53,9 @@ pub async fn runs(
         queue: &queue,
         queue_is_longer,
         page: &page,
-        has_agents: !app.agents(None, Some(1)).await?.agents.is_empty(),
+        has_agents: app.all_agents().await?.iter().any(|agent| agent.state != AgentState::Offline),
     };
-    Ok(Html(web::runs(&visitor.visit, &list)))
+    Ok(Html(Setup::new(app.store_flag()).runs(&visitor.visit, &list)))
 }
 
 #[derive(Deserialize)]
@@ -65,7 +73,7 @@ pub async fn agents(
     for id in page.agents.iter().filter_map(|agent| agent.run.as_ref()) {
         running.push(app.run(id).await?);
     }
-    Ok(Html(web::agents(&visitor.visit, &page, &running)))
+    Ok(Html(Setup::new(app.store_flag()).agents(&visitor.visit, &page, &running)))
 }
 
 #[derive(Deserialize)]
@@ -87,14 +95,26 @@ pub async fn thread(
         limit: Some(THREAD_RUNS),
         ..RunQuery::default()
     };
-    let page = app.runs(&query).await?;
-    let mut runs = Vec::new();
+    let mut page = app.runs(&query).await?;
+    app.explain_waits(&mut page.runs).await?;
+    let (mut runs, mut entries) = (Vec::<(RunView, _)>::new(), 0);
     for run in page.runs {
-        let report = final_report(&app, &run).await?;
-        runs.push((run, report));
+        entries += run.cells * run.variants.len();
+        if let Some((last, _)) = runs.last().filter(|_| entries > THREAD_ENTRIES) {
+            page.next = Some(last.id.clone());
+            break;
+        }
+        match final_report(&app, &run).await {
+            // It has just been deleted.
+            Err(Error::NotFound(_)) => {}
+            report => runs.push((run, report?)),
+        }
     }
-    let thread = Thread { thread: &thread, runs: &runs, next: page.next.as_ref() };
-    Ok(Html(web::thread(&visitor.visit, &thread)))
+    compute(move || {
+        let thread = Thread { thread: &thread, runs: &runs, next: page.next.as_ref() };
+        Ok(Html(web::thread(&visitor.visit, &thread)))
+    })
+    .await
 }
 
 async fn final_report(app: &App, run: &RunView) -> Result<Option<Report>> {

@@ -6,6 +6,7 @@ mod lists;
 mod run;
 mod schedule;
 mod session;
+mod view;
 
 use crate::app::App;
 use crate::error::Error;
@@ -43,6 +44,7 @@ pub fn router(app: App) -> Router<App> {
         .route("/runs/{id}/cells/{cell}", get(run::cell))
         .route("/runs/{id}/cells/{cell}/flame.svg", get(run::flame))
         .route("/runs/{id}/cancel", post(run::cancel))
+        .route("/runs/{id}/delete", get(run::confirm_deletion).post(run::delete))
         .route("/runs/{id}/rerun", post(run::rerun))
         .route(SIGN_IN, get(session::show).post(session::sign_in))
         .route("/logout", post(session::sign_out))
@@ -100,7 +102,8 @@ async fn as_page(response: Response, visit: &Visit) -> Response {
     let message = match serde_json::from_slice::<Refusal>(&refusal) {
         Ok(refusal) => refusal.error,
         Err(_) if refusal.is_empty() => "this address does not take such a request".into(),
-        Err(_) => String::from_utf8_lossy(&refusal).into_owned(),
+        Err(_) => String::from_utf8_lossy(&refusal)
+            .replace("Failed to deserialize query string", "this address has a mistake"),
     };
     head.headers.remove(header::CONTENT_TYPE);
     head.headers.remove(header::CONTENT_LENGTH);

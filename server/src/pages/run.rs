@@ -1,19 +1,20 @@
 //! A run's page, its cells' pages, its downloads and its buttons.
 
 use super::session::{Confirmation, Visitor};
+use super::view::AskedView;
 use crate::api::ReportQuery;
 use crate::app::{App, compute};
 use crate::error::{Error, Result};
-use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
 use patchbench_model::farm::RunState;
 use patchbench_model::{RunId, RunResult};
-use patchbench_report::{Format, Options, Report, Style, flame};
+use patchbench_report::{Format, MoreOptions, Options, Report, Style, flame};
 use patchbench_web::{self as web, CellDetails, RunDetails, links};
 use serde::Deserialize;
+use std::collections::BTreeMap;
 
 /// How much of a log's end a page shows.
 const LOG_SHOWN_BYTES: usize = 64 << 10;
@@ -27,24 +28,27 @@ fn attachment(id: &RunId, extension: &str) -> [(header::HeaderName, String); 1] 
     [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.{extension}\""))]
 }
 
+/// The run's page in this view, for a mail.
+fn link(visitor: &Visitor, id: &RunId, options: &Options, more: &MoreOptions) -> String {
+    format!("{}{}", visitor.visit.origin, links::View::new(options, more).run(id))
+}
+
 pub async fn page(
     State(app): State<App>,
     Extension(visitor): Extension<Visitor>,
     Path(id): Path<RunId>,
-    query: std::result::Result<Query<ReportQuery>, QueryRejection>,
+    Query(query): Query<BTreeMap<String, String>>,
 ) -> Result<Html<String>> {
-    let query = query.map_err(|rejection| Error::Invalid(rejection.body_text()));
-    let run = app.run(&id).await?;
+    let mut run = app.run(&id).await?;
+    app.explain_waits(std::slice::from_mut(&mut run)).await?;
     let log = app.log_end(&id, LOG_SHOWN_BYTES).await?;
     let (is_queued, created) = (run.state == RunState::Queued, run.created);
     let render = move |result: RunResult| {
-        let asked = query.and_then(|query| query.0.parse());
-        let asked = asked.and_then(|(_, options)| Ok((Report::new(&result, &options)?, options)));
-        let problem = asked.as_ref().err().map(Error::to_string);
-        let (report, options) = match asked {
-            Ok(asked) => asked,
-            Err(_) => (Report::new(&result, &Options::default())?, Options::default()),
-        };
+        let mut view = AskedView::new(query);
+        let report = view.report(&result, |options, more| {
+            options.link = Some(link(&visitor, &run.id, options, more));
+        })?;
+        let ((options, _), problem) = (view.options()?, view.problem());
         let details = RunDetails {
             run: &run,
             result: &result,
@@ -74,7 +78,7 @@ pub async fn report(
 ) -> Result<Response> {
     let more = query.more_options()?;
     let (format, mut options) = query.parse()?;
-    options.link = Some(visitor.visit.origin + &links::run_in_view(&id, &options));
+    options.link = Some(link(&visitor, &id, &options, &more));
     let text = app
         .with_result(&id, move |it| Ok(Report::with(&it, &options, &more)?.render(format)))
         .await?;
@@ -108,27 +112,25 @@ pub async fn cell(
     State(app): State<App>,
     Extension(visitor): Extension<Visitor>,
     Path((id, cell)): Path<(RunId, usize)>,
-    Query(query): Query<ReportQuery>,
+    Query(query): Query<BTreeMap<String, String>>,
 ) -> Result<Html<String>> {
-    let (_, options) = query.parse()?;
     let render = move |result: RunResult| {
         let design = &result.design;
         let name = &design.cells.get(cell).ok_or_else(|| no_such("cell"))?.workload;
         let workloads = design.workloads.iter().filter(|workload| workload.name == *name);
         let secondary = workloads.flat_map(|it| &it.metrics).filter(|metric| !metric.primary);
+        let (mut view, mut reports) = (AskedView::new(query), Vec::new());
         // An interval holds for a whole report, so a cell's figures come from whole reports too.
-        let metrics = [None].into_iter().chain(secondary.map(|metric| Some(metric.name.clone())));
-        let reports = metrics.map(|metric| {
-            let Options { reference, margin, .. } = options.clone();
-            let style = Some(Style::Versions);
-            Report::new(
-                &result,
-                &Options { style, metric, reference, margin, ..Options::default() },
-            )
-        });
-        let reports = reports.collect::<std::result::Result<Vec<_>, _>>()?;
+        for metric in [None].into_iter().chain(secondary.map(|metric| Some(&metric.name))) {
+            reports.push(view.report(&result, |options, more| {
+                (options.style, options.metric) = (Some(Style::Versions), metric.cloned());
+                (options.rows, options.columns) = Default::default();
+                (options.intervals, *more) = Default::default();
+            })?);
+        }
+        let ((options, more), problem) = (view.options()?, view.problem());
         let details = CellDetails { result: &result, cell, reports: &reports, options: &options };
-        Ok(Html(web::cell(&visitor.visit, &details)))
+        Ok(Html(web::cell_in_view(&visitor.visit, &details, &more, problem.as_deref())))
     };
     app.with_result(&id, render).await
 }
@@ -183,4 +185,26 @@ pub async fn rerun(
     let who = visitor.sender(&form.csrf)?;
     app.admit_upload(who)?;
     Ok(Redirect::to(&links::run(&app.rerun_once(&id, who).await?.id)))
+}
+
+pub async fn confirm_deletion(
+    State(app): State<App>,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<RunId>,
+) -> Result<Html<String>> {
+    visitor.identity()?;
+    Ok(Html(web::confirm_deletion(&visitor.visit, &app.run(&id).await?)))
+}
+
+pub async fn delete(
+    State(app): State<App>,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<RunId>,
+    Form(form): Form<Confirmation>,
+) -> Result<Redirect> {
+    match app.delete(&id, visitor.sender(&form.csrf)?).await {
+        // The form may have been sent twice.
+        Ok(()) | Err(Error::NotFound(_)) => Ok(Redirect::to("/")),
+        Err(error) => Err(error),
+    }
 }

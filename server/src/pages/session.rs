@@ -7,7 +7,7 @@ use axum::extract::{ConnectInfo, Query, Request, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
-use patchbench_web::{self as web, User, Visit};
+use patchbench_web::{Setup, User, Visit};
 use serde::Deserialize;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -148,10 +148,11 @@ impl SignIn {
 }
 
 pub async fn show(
+    State(app): State<App>,
     Extension(visitor): Extension<Visitor>,
     Query(form): Query<SignIn>,
 ) -> Html<String> {
-    Html(web::sign_in(&visitor.visit, form.next(), None))
+    Html(Setup::new(app.store_flag()).sign_in(&visitor.visit, form.next(), None))
 }
 
 pub async fn sign_in(
@@ -165,7 +166,11 @@ pub async fn sign_in(
             (cookie, Redirect::to(form.next())).into_response()
         }
         Err(error) => {
-            let page = web::sign_in(&visitor.visit, form.next(), Some(&error.to_string()));
+            let page = Setup::new(app.store_flag()).sign_in(
+                &visitor.visit,
+                form.next(),
+                Some(&error.to_string()),
+            );
             (error.status(), Html(page)).into_response()
         }
     }

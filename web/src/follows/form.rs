@@ -143,7 +143,7 @@ fn one(visit: &Visit, form: &StartForm, problem: Option<&str>) -> Markup {
                 (area("setup", "Its setup, untimed", &form.setup))
             }
             p {
-                @if visit.user.is_some() { button.primary { (verb) } }
+                @if visit.user.is_some() { button.primary data-once { (verb) } }
                 @else { a.button href=(links::sign_in("/follows")) { "Sign in to start one" } }
             }
         }

@@ -47,7 +47,7 @@ fn problem(text: &str) -> Markup {
 fn end_button(visit: &Visit, page: &str) -> Markup {
     html! {
         @if visit.user.is_some() {
-            form method="post" action={ (page) "/end" } { (visit.csrf_input()) button { "End" } }
+            form method="post" action={ (page) "/end" } { (visit.csrf_input()) button data-once { "End" } }
         }
     }
 }

@@ -1,8 +1,10 @@
 //! A table's ratios and values, along its longest axis.
 
 use crate::chart::{Chart, Point, Scale, Series};
+use crate::parts;
 use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, html};
+use patchbench_model::Value;
 use patchbench_report::{CellComparison, Measurement, Report, Table};
 
 /// More lines than this, or more kinds of dash, cannot be told apart in one chart.
@@ -22,7 +24,15 @@ pub fn charts(report: &Report, table: &Table, id: &str) -> Markup {
     let axes = || table.row_axes.iter().chain(&table.column_axes);
     let candidates = if table.row_axes.is_empty() { &table.column_axes } else { &table.row_axes };
     let along = candidates.iter().max_by_key(|axis| values(axis).len()).map_or("", |axis| axis);
-    let categories = values(along);
+    let is_number = |cell: &CellComparison| {
+        matches!(cell.axes.get(along), Some(Value::Int(_) | Value::Float(_)))
+    };
+    // Other values have no order, so a line between them would draw a trend that is not there.
+    let is_numeric = table.cells.iter().all(is_number);
+    let mut categories = values(along);
+    if is_numeric {
+        categories.sort_by(|one, other| parts::by_number(one, other));
+    }
 
     let mut slices: IndexMap<String, Vec<_>> = IndexMap::new();
     for cell in &table.cells {
@@ -45,20 +55,22 @@ pub fn charts(report: &Report, table: &Table, id: &str) -> Markup {
             caption,
             x_title: along.to_owned(),
             categories: categories.iter().cloned().collect(),
-            joined: true,
+            joined: is_numeric,
             y,
             series,
         };
         let (metric, better) = (&table.metric, table.better);
         let (ratios, values) = series(slices);
         let relative =
-            format!("{scope}: {metric} in % of {}, with 95% intervals", report.reference);
+            format!("{scope}: {metric} in % of {}, {better} is better", report.reference);
         let absolute = format!("{scope}: {metric}, {better} is better");
         html! {
-            @if !ratios.is_empty() {
+            @if has_points(&ratios) {
                 (chart(relative, Scale::Ratio(Some(report.margin)), ratios).render())
             }
-            (chart(absolute, Scale::Values(table.unit.clone()), values).render())
+            @if has_points(&values) {
+                (chart(absolute, Scale::Values(table.unit.clone()), values).render())
+            }
         }
     };
     let pairs: Vec<_> = slices.chunks(if together { MOST_DASHES } else { 1 }).map(pair).collect();
@@ -72,6 +84,10 @@ pub fn charts(report: &Report, table: &Table, id: &str) -> Markup {
             }
         }
     }
+}
+
+fn has_points(series: &[Series]) -> bool {
+    series.iter().flat_map(|it| &it.points).any(|point| point.y.is_some())
 }
 
 /// The lines of ratios and the lines of values.

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use patchbench_report::{Format, Style};
 
 pub fn view(details: &RunDetails) -> Markup {
-    let RunDetails { run, report, options, options_problem, .. } = details;
-    let chosen = links::view(options);
+    let RunDetails { run, report, .. } = details;
+    let chosen = details.view().0;
     let select = |name: &str, label: &str, default: &str, choices: &[String]| {
         let current = chosen.get(name).map_or("", |value| value);
         // An address may name several axes, which no single choice does.
@@ -20,12 +20,15 @@ pub fn view(details: &RunDetails) -> Markup {
             } }
         }
     };
+    let tick = |name: &str, label: &str| {
+        html! {
+            label.tick { input type="checkbox" name=(name) value="true" checked[chosen.contains_key(name)]; (label) }
+        }
+    };
+    let has_rows = report.tables.iter().any(|table| table.cells.len() > 1);
     let styles: Vec<_> = Style::ALL.iter().map(Style::to_string).collect();
     html! {
-        @if let Some(problem) = options_problem {
-            p.notice.error { (parts::sentence(problem)) " This is the default view." }
-        }
-        form.filters action=(links::run(&run.id)) aria-label="View" {
+        form.filters action=(links::run(&run.id)) aria-label="View" autocomplete="off" data-view {
             (select("style", "Style", "automatic", &styles))
             (select("metric", "Metric", "main", &report.metrics))
             @if report.axes.len() > 1 {
@@ -36,15 +39,14 @@ pub fn view(details: &RunDetails) -> Markup {
             @if let Some(margin) = chosen.get("margin") {
                 input type="hidden" name="margin" value=(margin);
             }
-            label.tick {
-                input type="checkbox" name="intervals" value="true" checked[options.intervals];
-                "Intervals"
-            }
-            @if !report.evidence.is_empty() {
-                label.tick {
-                    input type="checkbox" name="evidence" value="true" checked[options.evidence];
-                    "Evidence in the text"
-                }
+            (tick("intervals", "Intervals"))
+            @for (name, label, applies) in [
+                ("worst_first", "Worst first", has_rows),
+                ("changed_only", "Changed only", has_rows),
+                ("mean", "Mean", has_rows),
+                ("evidence", "Evidence in the mail", !report.evidence.is_empty()),
+            ] {
+                @if applies || chosen.contains_key(name) { (tick(name, label)) }
             }
             button #show { "Show" }
         }
@@ -53,17 +55,15 @@ pub fn view(details: &RunDetails) -> Markup {
 
 pub fn mail(details: &RunDetails) -> Markup {
     html! {
-        section.card {
-            h2 { "As a mail" }
+        div.card.continued {
             p.muted {
-                "A whole plain-text message with the summary, the tables, the SQL, the method and a link, "
-                "with the result attached, "
-                "ready for a mail client or " code { "git send-email" } "."
+                "The whole message has this text and the result attached, "
+                "and is ready for a mail client or " code { "git send-email" } "."
             }
             form.filters action={ (links::run(&details.run.id)) "/report" } {
                 input type="hidden" name="format" value=(Format::Mail);
                 input type="hidden" name="attachments" value="true";
-                @for (name, value) in links::view(details.options) {
+                @for (name, value) in details.view().0 {
                     input type="hidden" name=(name) value=(value);
                 }
                 label.grow { "In-Reply-To, if it answers a message"

@@ -1,10 +1,15 @@
 //! A run: its verdict first, then what a reader needs to check it and to post it.
 
+mod actions;
 mod charts;
 mod controls;
+mod extremes;
 mod provenance;
 
+pub use actions::confirm_deletion;
+
 use crate::layout::{Page, Section, Visit};
+use crate::links::View;
 use crate::{grid, links, parts, reach};
 use maud::{Markup, html};
 use patchbench_model::RunResult;
@@ -18,31 +23,39 @@ pub struct RunDetails<'a> {
     pub report: &'a Report,
     /// What `report` was made with.
     pub options: &'a Options,
-    /// Why the options in the address were set aside.
+    /// Why some options in the address were left out.
     pub options_problem: Option<&'a str>,
     /// The end of the log.
     pub log: &'a str,
 }
 
+impl RunDetails<'_> {
+    fn view(&self) -> View {
+        View::new(self.options, self.report.more_options())
+    }
+}
+
 pub fn run(visit: &Visit, details: &RunDetails) -> String {
-    let RunDetails { run, report, .. } = details;
+    let RunDetails { run, result, report, options_problem, .. } = details;
     let live = !run.state.has_ended();
     let measured = !report.tables.is_empty();
     let content = html! {
         div #heading .heading data-region { (heading(visit, run)) }
         div #status data-region { (status(run, report)) }
+        div #view-notice data-region { @if measured { (parts::view_problem(*options_problem)) } }
         div #verdict data-region {
             @if measured || !report.failures.is_empty() || !report.warnings.is_empty() {
                 section.card { (verdict(details)) }
             }
         }
+        div #patch data-region { (reach::of_run(result, report)) }
         div #controls data-region { @if measured { (controls::view(details)) } }
         div #tables data-region { (tables(details)) }
         div #text data-region {
             @if measured {
-                section.card {
-                    h2 { "As text" }
-                    (parts::preformatted(Some("report-text"), None, &report.render(Format::Text)))
+                section.card.continues {
+                    h2 { "As a mail" }
+                    (parts::preformatted(Some("report-text"), None, &report.mail_body()))
                 }
             }
         }
@@ -55,7 +68,6 @@ pub fn run(visit: &Visit, details: &RunDetails) -> String {
 }
 
 fn heading(visit: &Visit, run: &RunView) -> Markup {
-    let page = links::run(&run.id);
     html! {
         div {
             h1 { (run.title) }
@@ -75,21 +87,7 @@ fn heading(visit: &Visit, run: &RunView) -> Markup {
                 }
             }
         }
-        div.row {
-            @if visit.user.is_some() && !run.state.has_ended() && !run.stopping {
-                form method="post" action={ (page) "/cancel" } {
-                    (visit.csrf_input())
-                    button #cancel { "Cancel the run" }
-                }
-            }
-            @if visit.user.is_some() && run.state.has_ended() && !run.pushed {
-                form method="post" action={ (page) "/rerun" } {
-                    (visit.csrf_input())
-                    button #rerun { "Repeat" }
-                }
-            }
-            a #again .button href={ "/new?from=" (run.id) } { "Run again with a new version" }
-        }
+        (actions::buttons(visit, run))
     }
 }
 
@@ -98,7 +96,7 @@ fn status(run: &RunView, report: &Report) -> Markup {
     html! {
         @if let Some(reason) = run.reason.as_ref().filter(is_news) {
             @let failed = run.state == RunState::Failed;
-            div.notice.error[failed].warning[!failed] { p { (parts::sentence(reason)) } }
+            div.notice.error[failed].warning[!failed] { p { (parts::with_code(&parts::sentence(reason))) } }
         }
         @if run.state == RunState::Queued {
             p.card {
@@ -113,25 +111,12 @@ fn status(run: &RunView, report: &Report) -> Markup {
 }
 
 fn verdict(details: &RunDetails) -> Markup {
-    let RunDetails { run, report, options, .. } = details;
-    let download = |format| links::report(&run.id, options, format);
+    let RunDetails { run, report, .. } = details;
+    let download = |format| details.view().report(&run.id, format);
     html! {
         p.verdict { @if !run.state.has_ended() { span.badge.active { "so far" } " " } (report.summary) }
-        @if let Some(hunt) = &report.hunt {
-            section #hunt .card {
-                @for extreme in &hunt.extremes {
-                    p { (extreme.sentence) }
-                    @if let Some(code) = &extreme.code { pre { (code) } }
-                }
-                p.muted { (hunt.text) }
-            }
-        }
-        @for warning in &report.warnings {
-            div.notice.warning {
-                p { b { "Warning: " } (warning.message) }
-                p.muted { (parts::with_code(&warning.remedy)) }
-            }
-        }
+        (extremes::extremes(details))
+        @for warning in &report.warnings { (parts::warning(warning)) }
         @for (at, failure) in report.failures.iter().enumerate() {
             div.notice.error {
                 p { b { (failure.subject) " failed: " } (failure.cause) }
@@ -157,7 +142,8 @@ fn verdict(details: &RunDetails) -> Markup {
 
 fn tables(details: &RunDetails) -> Markup {
     let RunDetails { run, report, options, .. } = details;
-    let link = |cell| links::cell(&run.id, cell, options);
+    let view = details.view();
+    let link = |cell| view.cell(&run.id, cell);
     let extras = grid::Extras { link: Some(&link), intervals: options.intervals };
     html! {
         @for (at, table) in report.tables.iter().enumerate() {
@@ -165,14 +151,15 @@ fn tables(details: &RunDetails) -> Markup {
             section.card {
                 h2 { (table.heading) " " span.muted { (caption) } }
                 div.grids { @for it in &grids { (grid::table(it, extras)) } }
+                @for mean in &table.means { p { (mean.sentence()) } }
                 p.key.row.muted {
                     (grid::key(&report.tables))
                     span { "Same is within " (report.margin) ". A figure opens its cell." }
+                    (reach::key(&grids))
                 }
                 (charts::charts(report, table, &format!("table-{at}")))
             }
         }
-        (reach::of_run(report))
         @if !report.steps.is_empty() {
             section.card {
                 h2 { "Patch by patch" }
