@@ -1,18 +1,7 @@
-//! Why a script was refused, or a run failed. Every message is one line.
+//! Why a run failed. Every message is one line.
 
 use std::path::PathBuf;
 use std::time::Duration;
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ScriptError {
-    /// Only the real pgbench can run it.
-    #[error(
-        "{script}:{line}: \\{command} runs a program, which only pgbench does; use the isolated mode"
-    )]
-    Unsupported { script: String, line: usize, command: String },
-    #[error("{script}:{line}: {message}")]
-    Invalid { script: String, line: usize, message: String },
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -9,24 +9,21 @@ mod client;
 mod error;
 mod event_loop;
 mod execution;
-mod expression;
 mod load;
 mod paired;
 mod program;
-mod random;
 mod replies;
-mod script;
 mod sessions;
 mod system;
-mod value;
-mod variables;
 mod wire;
 
+use patchbench_script::{expression, random, script, value, variables};
+
 pub use answer::{Answer, Transaction};
-pub use error::{Error, ScriptError};
+pub use error::Error;
 pub use execution::Execution;
 pub use load::{Load, Target};
 pub use paired::{Measurement, Options, Paired, Second, Turns};
-pub use script::Script;
+pub use patchbench_script::{Script, ScriptError};
 pub use sessions::Sessions;
 pub use system::raise_file_limit;

@@ -6,10 +6,8 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use rustix::time::{ClockId, Timespec, clock_gettime};
 use std::time::Duration;
 
-/// A length of time, or a reading of the monotonic clock.
-pub type Nanos = u64;
+pub use patchbench_script::{Nanos, SECOND};
 
-pub const SECOND: Nanos = 1_000_000_000;
 /// Over a century, yet a few of them still add up without overflow.
 pub const FOREVER: Nanos = Nanos::MAX / 4;
 /// How often a waiting thread looks for cancellation and hung transactions.

@@ -10,9 +10,9 @@ pub use carried::carry_variables;
 pub use copy::CopyData;
 pub use template::Template;
 
+use crate::Nanos;
 use crate::error::ScriptError;
 use crate::expression::Expression;
-use crate::system::Nanos;
 use crate::variables::{Names, Slot};
 use patchbench_model::limits;
 use std::sync::Arc;
@@ -70,7 +70,7 @@ impl Script {
     }
 
     /// The scripts of one load share their variables, so their slots come from the same `names`.
-    pub(crate) fn steps(&self, names: &mut Names) -> Vec<Step> {
+    pub fn steps(&self, names: &mut Names) -> Vec<Step> {
         let mut steps =
             compile(&self.name, &self.text, names).expect("the same text was parsed before");
         let last = steps.iter_mut().rev().find_map(|step| match &mut step.action {

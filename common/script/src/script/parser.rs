@@ -2,9 +2,9 @@
 
 use super::scanner::Scanner;
 use super::{Action, CopyData, Sql, Step, Store, Template, copy, is_space};
+use crate::SECOND;
 use crate::error::ScriptError;
 use crate::expression::{self, Expression};
-use crate::system::SECOND;
 use crate::value::Value;
 use crate::variables::{Names, is_name, split_while};
 
