@@ -8,6 +8,8 @@ mod chromium;
 mod device;
 #[path = "browser/follows.rs"]
 mod follows;
+#[path = "browser/form.rs"]
+mod form;
 #[path = "browser/live.rs"]
 mod live;
 #[path = "browser/made_up.rs"]
@@ -53,6 +55,8 @@ fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
     browser.upload(&example_patch(V3));
     browser.sees(".variant li", V3);
     let copy = workload("copy");
+    browser.click("#choose > summary");
+    browser.click("#options > summary");
     browser.click(&format!("[name='{copy}']"));
     browser.fill(&format!("{copy}.axes.rows"), "10, 1k");
     browser.fill(&format!("{copy}.axes.clients"), "1, 2");
@@ -108,30 +112,8 @@ fn a_reviewer_schedules_a_patch_watches_it_run_and_copies_the_table() {
     browser.click(".heading .button");
     browser.sees(".variant li", V3);
     browser.upload(&example_patch(V1));
-    browser.sees("#summary", "base + 2");
+    browser.sees("#variant-names", "v3, v1");
     browser.sees("#cells", "4");
-    browser.was_quiet();
-}
-
-#[test]
-fn files_dropped_anywhere_on_the_form_are_sorted_into_variants() {
-    let server = Server::start();
-    let browser = Browser::start(&server.url, true);
-    sign_in(&browser, &server.token("reviewer", "user"));
-    let files = [V3, V1].map(|name| (name, std::fs::read_to_string(example_patch(name)).unwrap()));
-    browser.evaluate(&format!(
-        "(() => {{
-            const dataTransfer = new DataTransfer();
-            for (const [name, text] of {}) dataTransfer.items.add(new File([text], name));
-            const drop = new DragEvent('drop', {{dataTransfer, bubbles: true, cancelable: true}});
-            document.querySelector('h1').dispatchEvent(drop);
-        }})()",
-        serde_json::json!(files)
-    ));
-    browser.sees("#spec-text", "[variants.v1]");
-    assert_eq!(browser.texts(".variant li code"), [V1, V3]);
-    browser.click("#do-download");
-    assert!(browser.download("bench.tar").starts_with(b"bench/"));
     browser.was_quiet();
 }
 
@@ -151,7 +133,7 @@ fn hostile_titles_names_patches_logs_and_symbols_stay_text() {
         (format!("{run}/cells/0/flame.svg?variant=1&against=0"), &["text"]),
         (format!("{run}/patches/1/0"), &["pre"]),
         ("/thread?of=7".to_owned(), &[".grid th", ".plot .legendtext"]),
-        (format!("/new?from={}", &run["/runs/".len()..]), &[".variant li", "#spec-text"]),
+        (format!("/new?from={}", &run["/runs/".len()..]), &[".variant li", "#variant-names"]),
     ] {
         browser.open(&path);
         // A long symbol is cut short in a table.
@@ -188,6 +170,8 @@ fn with_scripts_off_tables_can_be_read_and_runs_scheduled() {
 
     sign_in(&browser, &token);
     browser.upload(&example_patch(V3));
+    browser.click("#choose > summary");
+    browser.click("#options > summary");
     browser.click(&format!("[name='{}']", workload("select-only")));
     browser.fill("measure.budget", "soon");
     browser.click("#do-schedule");

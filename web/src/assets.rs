@@ -20,6 +20,8 @@ const OURS: &[(&str, &str, &str)] = &[
     ("live.js", SCRIPT, include_str!("../assets/live.js")),
     ("tables.js", SCRIPT, include_str!("../assets/tables.js")),
     ("schedule.js", SCRIPT, include_str!("../assets/schedule.js")),
+    ("draft.js", SCRIPT, include_str!("../assets/draft.js")),
+    ("dropped.js", SCRIPT, include_str!("../assets/dropped.js")),
 ];
 pub(crate) const PLOTLY: &str = "plotly.js";
 

@@ -141,13 +141,15 @@ impl Browser {
         self.evaluate("navigator.clipboard.readText()").as_str().unwrap().into()
     }
 
-    /// Waits for a download whose name ends so.
+    /// Waits for a download whose name ends so, and removes it, so that the next gets its name.
     pub fn download(&self, ending: &str) -> Vec<u8> {
         self.soon(ending, || {
             let files = std::fs::read_dir(self.profile.path().join("downloads"));
             let mut paths = files.into_iter().flatten().flatten().map(|file| file.path());
             let path = paths.find(|path| path.to_string_lossy().ends_with(ending));
-            std::fs::read(path.ok_or("not downloaded")?).map_err(|error| error.to_string())
+            let path = path.ok_or("not downloaded")?;
+            let bytes = std::fs::read(&path).ok().filter(|it| !it.is_empty()).ok_or("empty")?;
+            std::fs::remove_file(path).map(|()| bytes).map_err(|error| error.to_string())
         })
     }
 

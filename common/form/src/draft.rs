@@ -1,15 +1,15 @@
 //! What the form holds, and its way from and to a spec.
 
-use super::fields::{self, Fields};
-use super::names::{BASE_KIND, variant_prefix};
-use super::workloads;
+use crate::fields::{self, Fields};
+use crate::names::{BASE_KIND, COMMITFEST, free_name, variant_prefix};
+use crate::paths;
 use patchbench_model::spec::{VariantSpec, WorkloadSpec};
-use patchbench_model::{Files, Spec};
+use patchbench_model::{Files, Spec, Value, commitfest};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The kinds of base that an agent can fetch, each with its keys.
-const BASE_KINDS: [(&str, &[&str]); 3] = [
+pub const BASE_KINDS: [(&str, &[&str]); 3] = [
     ("git", &["base.git", "base.ref"]),
     ("tarball", &["base.tarball", "base.sha256"]),
     ("release", &["base.release"]),
@@ -23,9 +23,14 @@ pub struct Carried {
     pub spec: Spec,
     /// By the number in their fields' names, which removing another does not change.
     pub variants: BTreeMap<usize, VariantSpec>,
-    /// It holds the unticked ones too.
-    pub workloads: Vec<WorkloadSpec>,
+    /// The built-ins, numbered by their places here, which an upgrade of the server cannot change.
+    pub offered: Vec<String>,
+    /// Those of a spec, ticked or not, numbered on from the built-ins.
+    pub workloads: BTreeMap<usize, WorkloadSpec>,
+    /// By the paths that the spec names.
     pub files: Files,
+    /// Of the files that a downloaded spec lists and that have yet to come, by path.
+    pub checksums: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default)]
@@ -35,31 +40,23 @@ pub struct Draft {
 }
 
 /// The spec that a draft stands for, as far as its fields can be read.
+#[derive(Default)]
 pub struct Written {
     pub spec: Spec,
     pub files: Files,
     pub problems: Fields,
     /// The spec's keys that the fields call otherwise, as pairs of key and field.
     pub renamed: Vec<(String, String)>,
+    /// No workload was chosen, so the agent is to find those that run the patch.
+    pub is_review: bool,
 }
 
 impl Draft {
-    pub fn of(mut spec: Spec, files: Files) -> Self {
+    pub fn of(spec: Spec, files: Files) -> Self {
         let mut draft = Self::default();
         draft.carried.files = files;
-        for (name, variant) in std::mem::take(&mut spec.variants) {
-            draft.add_variant(name, variant);
-        }
-        workloads::fill(&mut draft, std::mem::take(&mut spec.workloads));
-        fields::fill(&mut draft.fields, "", fields::RUN, &spec);
-        let is_given = |keys: &[&str]| keys.iter().any(|key| !draft.typed(key).is_empty());
-        let kind = BASE_KINDS.iter().find(|(_, keys)| is_given(keys)).map(|(kind, _)| *kind);
-        let has_branch = draft.carried.variants.values().any(|variant| variant.git_ref.is_some());
-        let kind = kind.unwrap_or(if has_branch { "git" } else { "release" });
-        draft.fields.insert(BASE_KIND.into(), kind.into());
-        // A path means nothing on an agent, so the form asks for a base in its place.
-        (spec.base.dir, spec.base.install) = (None, None);
-        draft.carried.spec = spec;
+        draft.offer_builtins();
+        draft.load(spec);
         draft
     }
 
@@ -72,42 +69,59 @@ impl Draft {
         chosen.flat_map(|(_, keys)| *keys).any(|key| !self.typed(key).trim().is_empty())
     }
 
-    pub fn variant_named(&self, name: &str) -> Option<usize> {
-        let mut numbers = self.carried.variants.keys().copied();
-        numbers.find(|number| self.typed(&(variant_prefix(*number) + "name")).trim() == name)
+    pub fn variant_name(&self, number: usize) -> &str {
+        self.typed(&(variant_prefix(number) + "name")).trim()
     }
 
-    /// Under `name`, or under that with a number where it is taken.
-    pub fn add_variant(&mut self, name: String, variant: VariantSpec) {
+    pub fn variant_named(&self, name: &str) -> Option<usize> {
+        self.carried.variants.keys().copied().find(|number| self.variant_name(*number) == name)
+    }
+
+    /// Under `name`, or under that with a number where it is taken. Returns its fields' number.
+    pub fn add_variant(&mut self, name: String, variant: VariantSpec) -> usize {
         let last = self.carried.variants.keys().last();
         let number = last.map_or(0, |last| last.saturating_add(1));
-        let mut names = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}-{n}")));
-        let free = names.find(|name| self.variant_named(name).is_none()).unwrap_or_default();
+        let free = free_name(&name, |name| self.variant_named(name).is_some());
         let prefix = variant_prefix(number);
         fields::fill(&mut self.fields, &prefix, fields::VARIANT, &variant);
         self.fields.insert(prefix + "name", free);
         self.carried.variants.insert(number, variant);
+        number
     }
 
     pub fn remove_variant(&mut self, number: usize) {
-        let Carried { spec, variants, files, .. } = &mut self.carried;
-        for path in variants.remove(&number).into_iter().flat_map(|variant| variant.patches.0) {
-            let mut lists = variants.values().map(|it| &it.patches).chain([&spec.base.patches]);
-            if !lists.any(|patches| patches.contains(&path)) {
-                files.remove(&path);
-            }
+        if let Some(variant) = self.carried.variants.remove(&number) {
+            self.discard(&variant.patches);
         }
+    }
+
+    /// Forgets the files at these paths and below them, unless something else names them.
+    pub fn discard(&mut self, spare: &[String]) {
+        let (spare, places) =
+            (Vec::from_iter(spare.iter().map(|it| paths::tidy(it))), self.places());
+        self.carried.files.retain(|name, _| {
+            !spare.iter().any(|path| paths::is_within(path, name))
+                || places.iter().any(|place| paths::is_within(&place.path, name))
+        });
     }
 
     pub fn write(&self) -> Written {
         let Carried { spec, variants, files, .. } = self.carried.clone();
-        let mut written = Written { spec, files, problems: Fields::new(), renamed: Vec::new() };
+        let mut written = Written { spec, files, ..Written::default() };
         let mut typed = self.fields.clone();
-        for (_, keys) in BASE_KINDS.iter().filter(|(kind, _)| *kind != self.typed(BASE_KIND)) {
+        let entry = self.typed(COMMITFEST).trim();
+        let source = if entry.is_empty() { self.typed(BASE_KIND) } else { COMMITFEST };
+        for (_, keys) in BASE_KINDS.iter().filter(|(kind, _)| *kind != source) {
             typed.retain(|name, _| !keys.contains(&name.as_str()));
         }
         let Written { spec, problems, renamed, .. } = &mut written;
         fields::overlay(spec, "", fields::RUN, &typed, problems);
+        if source == COMMITFEST {
+            let read = commitfest::entry(entry);
+            problems.extend(read.clone().err().map(|problem| (COMMITFEST.to_owned(), problem)));
+            // Any entry lets the rest be checked meanwhile.
+            compare_entry(spec, read.unwrap_or_default());
+        }
         for (number, mut variant) in variants {
             let prefix = variant_prefix(number);
             fields::overlay(&mut variant, &prefix, fields::VARIANT, &typed, problems);
@@ -120,12 +134,27 @@ impl Draft {
             spec.variants.insert(name.to_owned(), variant);
             renamed.push((format!("variants.{name}"), format!("variants.{number}")));
         }
-        workloads::write(self, &mut written);
+        self.write_workloads(&mut written);
         written
     }
 }
 
+fn compare_entry(spec: &mut Spec, entry: u32) {
+    let (base, branch) =
+        (commitfest::base(entry, commitfest::REPOSITORY), commitfest::branch(entry));
+    (spec.base.git, spec.base.git_ref) = (base.git, base.git_ref);
+    spec.base.name = spec.base.name.take().or(base.name);
+    spec.thread.get_or_insert(Value::Text(entry.to_string()));
+    let variant = VariantSpec { git_ref: Some(branch.clone()), ..VariantSpec::default() };
+    spec.variants.insert(branch.replace('/', "-"), variant);
+}
+
 impl Written {
+    pub fn add_workload(&mut self, workload: WorkloadSpec, field: String) {
+        self.renamed.push((format!("workloads.{}", self.spec.workloads.len()), field));
+        self.spec.workloads.push(workload);
+    }
+
     /// The nearest field to one of the spec's keys, or else the part of the form that holds it.
     pub fn field_of(&self, key: &str, fields: &Fields) -> Option<String> {
         let renamed = self.renamed.iter().filter_map(|(from, to)| {

@@ -119,7 +119,11 @@ fn write(value: &Json, kind: Kind) -> String {
         (Json::String(text), _) => text.clone(),
         (Json::Array(items), _) => join(items.iter().map(|item| write(item, kind)).collect()),
         (Json::Object(pairs), _) => {
-            join(pairs.iter().map(|(name, it)| format!("{name} = {}", write(it, kind))).collect())
+            let pair = |(name, value)| match write(value, kind) {
+                text if text.contains('#') => format!("{name} = '{text}'"),
+                text => format!("{name} = {text}"),
+            };
+            join(pairs.iter().map(pair).collect())
         }
         (other, _) => other.to_string(),
     }
@@ -151,6 +155,20 @@ pub fn pairs(typed: &str) -> Result<Vec<(&str, &str)>, String> {
         let name = name.trim();
         if pairs.iter().any(|(earlier, _)| *earlier == name) {
             return Err(format!("`{name}` stands twice; keep one"));
+        }
+        let mut quote = None;
+        let starts_comment = |c: char| {
+            quote = match (quote, c) {
+                (None, '\'' | '"') => Some(c),
+                (Some(open), _) if open == c => None,
+                _ => quote,
+            };
+            c == '#' && quote.is_none()
+        };
+        if value.chars().any(starts_comment) {
+            return Err(format!(
+                "`{line}` has a comment; remove it, or put the value in quotes if `#` is part of it"
+            ));
         }
         pairs.push((name, value.trim()));
     }

@@ -1,23 +1,35 @@
 //! The form that schedules a run, without its markup. Each request holds all of the form's state,
 //! and gets it back checked. No I/O happens here.
 
+mod axes;
+mod bundle;
+mod check;
 mod draft;
 mod fields;
+mod load;
 pub mod names;
+mod pasted;
+mod paths;
+mod places;
+mod series;
 mod uploads;
 mod view;
 mod workloads;
 
 pub use patchbench_intake::Error;
-pub use workloads::WorkloadRow;
+pub use workloads::{Group, WorkloadRow};
 
+use bundle::Upload;
 use draft::{Draft, Written};
 use fields::Fields;
-use names::{ACTION, CARRIED, TOML, UPLOAD, WHOLE};
-use patchbench_intake::{self as intake, Selection};
+use names::{ACTION, CARRIED, FILE_FOR, TOML, UPLOAD, WHOLE};
+use patchbench_intake as intake;
+use patchbench_model::farm::Submission;
 use patchbench_model::{Files, Plan, Spec, Value};
 
 const DEFAULT_RELEASE: &str = "18";
+/// A dropped folder may hold any number of files that are of no use.
+const MOST_REFUSALS: usize = 10;
 
 /// One part of a `multipart/form-data` request.
 pub struct Part {
@@ -42,6 +54,8 @@ pub type Check = fn(&Plan) -> Result<(), Error>;
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Editing,
+    /// The workloads may be left to the agent.
+    Reviewing,
     Scheduling,
 }
 
@@ -50,6 +64,7 @@ pub struct Form {
     written: Written,
     /// By the name of a field or of a part of the form.
     problems: Fields,
+    stage: Stage,
     plan: Option<Plan>,
 }
 
@@ -66,7 +81,10 @@ impl Form {
         if let Ok(original) = intake::spec::parse(TOML, spec_text.as_bytes()) {
             spec.queue = original.queue;
         }
-        Self::checked(Draft::of(spec, files), Stage::Editing, check)
+        let mut draft = Draft::of(spec, files);
+        draft.adopt_pasted();
+        draft.adopt(|workload| workload.script.is_some());
+        Self::checked(draft, Stage::Editing, check)
     }
 
     pub fn submitted(parts: Vec<Part>, check: Check) -> Result<(Self, Action), Error> {
@@ -75,7 +93,7 @@ impl Form {
             match file_name {
                 // This is a file input with nothing chosen.
                 Some(file_name) if file_name.is_empty() => {}
-                Some(file_name) => uploads.push((file_name, bytes)),
+                Some(file_name) => uploads.push((name, Upload::new(&file_name, bytes))),
                 None => {
                     let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
                     let field = draft.fields.entry(name).or_default();
@@ -94,25 +112,45 @@ impl Form {
             Some(("remove", number)) => {
                 number.parse().into_iter().for_each(|it| draft.remove_variant(it))
             }
-            Some(("add", "variant")) => draft.add_variant("changed".into(), Default::default()),
+            Some(("add", "variant")) => {
+                draft.add_variant("changed".into(), Default::default());
+            }
             Some(("load", _)) => {
                 let toml = draft.typed(TOML).to_owned();
                 let refusal = match toml.trim() {
                     "" => Some(Error::new("paste a bench.toml here first")),
-                    _ => draft.load("bench.toml", toml.as_bytes()).err(),
+                    _ => draft.take(vec![Upload::new(bundle::SPEC, toml.into())]).pop(),
                 };
+                if refusal.is_none() {
+                    draft.fields.remove(TOML);
+                }
                 problems.extend(refusal.map(|error| (TOML.to_owned(), error.to_string())));
             }
             _ => {}
         }
-        let refused: Vec<_> = draft.take(uploads).iter().map(Error::to_string).collect();
-        problems.extend((!refused.is_empty()).then(|| (UPLOAD.to_owned(), refused.join("\n"))));
+        let mut dropped = Vec::new();
+        for (field, upload) in uploads {
+            match field.strip_prefix(FILE_FOR) {
+                Some(path) => draft.take_as(path, upload),
+                None => dropped.push(upload),
+            }
+        }
+        if !dropped.is_empty() {
+            let mut refused = Vec::from_iter(draft.take(dropped).iter().map(Error::to_string));
+            let unlisted = refused.split_off(refused.len().min(MOST_REFUSALS)).len();
+            refused.extend((unlisted > 0).then(|| format!("and {unlisted} more")));
+            problems.extend((!refused.is_empty()).then(|| (UPLOAD.to_owned(), refused.join("\n"))));
+        }
 
-        let stage = if action == "schedule" { Stage::Scheduling } else { Stage::Editing };
+        let stage = match &*action {
+            "schedule" => Stage::Scheduling,
+            "review" => Stage::Reviewing,
+            _ => Stage::Editing,
+        };
         let mut form = Self::checked(draft, stage, check);
         form.problems.extend(problems);
         let asked = match &*action {
-            "schedule" if form.problems.is_empty() => Action::Schedule,
+            "schedule" | "review" if form.problems.is_empty() => Action::Schedule,
             "download" if form.written.problems.is_empty() => Action::Download,
             _ => Action::Preview,
         };
@@ -122,29 +160,32 @@ impl Form {
     fn checked(draft: Draft, stage: Stage, check: Check) -> Self {
         let written = draft.write();
         let mut spec = written.spec.clone();
-        let mut form = Self { problems: written.problems.clone(), draft, written, plan: None };
-        let mut lacks = |part: &str, remedy: &str| {
-            if stage == Stage::Scheduling {
-                form.problems.insert(part.to_owned(), remedy.to_owned());
-            }
-        };
-        if spec.variants.is_empty() && !spec.measure.control {
-            lacks("variants", "there is nothing to compare with the base; drop a patch here");
+        let mut form =
+            Self { problems: written.problems.clone(), draft, written, stage, plan: None };
+        if !form.has_comparison() {
             // This lets the rest be checked and counted meanwhile.
             spec.measure.control = true;
-        }
-        if spec.workloads.is_empty() {
-            lacks("workloads", "tick a workload, or paste a script");
-        }
-        let plan = intake::plan(&spec, &form.written.files, &Selection::default());
-        match plan.and_then(|plan| check(&plan).map(|()| plan)) {
-            Ok(plan) => form.plan = Some(plan).filter(|_| form.written.problems.is_empty()),
-            Err(error)
-                if spec.workloads.is_empty() && error.key.as_deref() == Some("workloads") => {}
-            Err(error) if error.key.as_deref() == Some("base") && !form.draft.names_base() => {
-                form.problems.insert("base".into(), "say which PostgreSQL to compare with".into());
+            if stage != Stage::Editing {
+                let remedy = "there is nothing to compare with the base; drop a patch here";
+                form.problems.insert("variants".into(), remedy.into());
             }
-            Err(error) => form.refuse(&error),
+        }
+        if form.written.is_review && stage == Stage::Scheduling {
+            form.problems.insert("workloads".into(), "tick a workload, or paste a script".into());
+        }
+        if form.written.is_review && stage == Stage::Editing {
+            check::shorten_review(&mut spec);
+        }
+        match check::plan(spec, &form.written.files, check) {
+            Ok(plan) => form.plan = Some(plan).filter(|_| form.written.problems.is_empty()),
+            Err(errors) => {
+                for mut error in errors {
+                    if error.key.as_deref() == Some("base") && !form.draft.names_base() {
+                        error.message = "say which PostgreSQL to compare with".into();
+                    }
+                    form.refuse(&error);
+                }
+            }
         }
         form
     }
@@ -164,18 +205,15 @@ impl Form {
         &self.written.files
     }
 
+    /// The very plan that the form shows, once the user has asked to run it and nothing is wrong.
+    pub fn submission(&self) -> Option<Submission> {
+        let is_ready = self.stage != Stage::Editing && self.problems.is_empty();
+        let plan = self.plan.clone().filter(|_| is_ready)?;
+        Some(Submission::new(plan, self.written.spec.queue.clone(), Some(self.toml())))
+    }
+
     /// A tar archive of the folder `bench`, in which `agent run` needs nothing else.
     pub fn archive(&self) -> std::io::Result<Vec<u8>> {
-        let mut archive = tar::Builder::new(Vec::new());
-        let toml = self.toml();
-        let files = self.files().iter().map(|(name, content)| (&**name, &*content.0));
-        for (name, bytes) in files.chain([("bench.toml", toml.as_bytes())]) {
-            let mut header = tar::Header::new_gnu();
-            header.set_size(bytes.len() as u64);
-            header.set_mode(0o644);
-            header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
-            archive.append_data(&mut header, format!("bench/{name}"), bytes)?;
-        }
-        archive.into_inner()
+        bundle::pack(&self.toml(), self.files())
     }
 }

@@ -1,100 +1,89 @@
-//! Sorts what was dropped on the form into variants.
+//! Sorts what was dropped on the form: a spec, the files that it names, and patches.
 
-use super::draft::Draft;
-use patchbench_intake::patch::{self, Series, UNVERSIONED};
-use patchbench_intake::{Entry, Error, Reader, patch_files, spec};
-use patchbench_model::spec::{FILE_KEYS, VariantSpec};
-use patchbench_model::{Blob, Files};
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
+use crate::bundle::{self, SPEC, Upload};
+use crate::draft::Draft;
+use crate::paths;
+use crate::places::Kind;
+use patchbench_intake::{Entry, Error, patch, spec};
+use patchbench_model::{Blob, limits};
 
 impl Draft {
-    /// Takes a spec in place of what the fields say. The files stay.
-    pub fn load(&mut self, name: &str, toml: &[u8]) -> Result<(), Error> {
-        *self = Self::of(spec::parse(name, toml)?, self.write().files);
-        Ok(())
+    /// Keeps all that it can use, and returns what is wrong with the rest.
+    pub fn take(&mut self, dropped: Vec<Upload>) -> Vec<Error> {
+        let (mut uploads, mut errors, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for upload in dropped {
+            let members = bundle::unpack(upload).map_err(|error| errors.push(error));
+            let members = members.unwrap_or_default();
+            bytes += members.iter().map(|it| it.bytes.len()).sum::<usize>();
+            uploads.extend(members);
+            if bytes > limits::UNPACKED_BYTES || uploads.len() > limits::ARCHIVE_FILES {
+                return vec![Error::new(format!(
+                    "the files unpack to more than the limit of {} or {} files; leave some out",
+                    limits::size(limits::UNPACKED_BYTES),
+                    limits::ARCHIVE_FILES
+                ))];
+            }
+        }
+        let earlier = take_spec(&mut uploads).and_then(|toml| {
+            let spec = spec::parse(&toml.path, &toml.bytes).map_err(|error| errors.push(error));
+            let earlier = self.load(spec.ok()?);
+            self.expect_files(bundle::checksums(&toml.bytes));
+            Some(earlier)
+        });
+        let others = self.place(uploads, earlier.is_some(), &mut errors);
+        self.keep_variants(earlier.unwrap_or_default());
+        self.add_patches(others, &mut errors);
+        self.adopt_pasted();
+        errors
     }
 
-    /// Keeps all that it can use, and returns what is wrong with the rest.
-    pub fn take(&mut self, uploads: Vec<(String, Vec<u8>)>) -> Vec<Error> {
-        let (specs, others): (Vec<_>, Vec<_>) =
-            uploads.into_iter().partition(|(name, _)| name.to_lowercase().ends_with(".toml"));
-        let mut errors: Vec<_> =
-            specs.iter().filter_map(|(name, toml)| self.load(name, toml).err()).collect();
-        let mut patches = Vec::new();
-        for (name, bytes) in others {
-            if let Some(path) = self.missing_patch(&name) {
-                self.carried.files.insert(path, Blob(bytes));
-                continue;
+    /// Stores a file that was chosen beside the path that it is for.
+    pub fn take_as(&mut self, path: &str, upload: Upload) {
+        let mut path = paths::tidy(path);
+        if let Some(place) = self.places().iter().find(|place| place.path == path) {
+            if place.kind == Kind::Patches && !paths::split(&path).1.contains('.') {
+                path += &format!("/{}", paths::split(&upload.path).1);
             }
-            let input = (name.clone(), Entry::File(bytes.clone()));
+            self.carried.checksums.remove(&path);
+            self.carried.files.insert(path, Blob(upload.bytes));
+            self.adopt_pasted();
+        }
+    }
+
+    fn add_patches(&mut self, uploads: Vec<Upload>, errors: &mut Vec<Error>) {
+        let mut patches = Vec::new();
+        for Upload { path, bytes, .. } in uploads {
+            let input = (path.clone(), Entry::File(bytes));
             match patch::series(std::slice::from_ref(&input)) {
                 Ok(series) if !series.is_empty() => patches.push(input),
-                _ if self.may_need(&name) => drop(self.carried.files.insert(name, Blob(bytes))),
                 // A series often comes with its cover letter.
-                Ok(_) if name.contains("cover-letter") => {}
-                Ok(_) => errors.push(Error::new("there is no patch in this file").in_file(&name)),
+                Ok(_) if path.contains("cover-letter") => {}
+                Ok(_) => {
+                    let has_spec = !self.carried.workloads.is_empty();
+                    let more = if has_spec { ", and no workload names it" } else { "" };
+                    let message = format!("there is no patch in this file{more}");
+                    errors.push(Error::new(message).in_file(&path));
+                }
                 Err(error) => errors.push(error),
             }
         }
         match patch::series(&patches) {
-            Ok(versions) => versions.into_iter().for_each(|series| self.add_series(series)),
+            Ok(all) => errors.extend(all.into_iter().filter_map(|it| self.add_series(it).err())),
             Err(error) => errors.push(error),
-        }
-        errors
-    }
-
-    /// The path under which a loaded spec waits for this patch.
-    fn missing_patch(&self, name: &str) -> Option<String> {
-        let carried = &self.carried;
-        let lists = carried.variants.values().map(|variant| &variant.patches);
-        let mut paths = lists.chain([&carried.spec.base.patches]).flat_map(|list| list.iter());
-        paths.find(|path| file_name(path) == name && carried.files.read(path).is_err()).cloned()
-    }
-
-    /// Whether a loaded spec's workload could name this file, perhaps through an `{axis}` or a pattern.
-    fn may_need(&self, name: &str) -> bool {
-        self.carried.workloads.iter().any(|workload| {
-            let is_named = FILE_KEYS.iter().any(|key| {
-                let could_be =
-                    |path: &str| file_name(path) == name || path.contains(['{', '*', '?']);
-                (key.names)(&mut workload.clone()).iter().any(|path| could_be(path))
-            });
-            workload.builtin.is_none() || workload.command.is_some() || is_named
-        })
-    }
-
-    fn add_series(&mut self, series: Series) {
-        let known = self.variant_named(&series.name);
-        let files = &mut self.carried.files;
-        let known = known.and_then(|number| self.carried.variants.get_mut(&number));
-        let waits = known
-            .as_ref()
-            .is_some_and(|variant| variant.patches.iter().all(|path| files.read(path).is_err()));
-        let paths = patch_files(&series.patches, files);
-        match known {
-            Some(variant) if waits => variant.patches = paths,
-            Some(variant) if paths.iter().all(|path| variant.patches.contains(path)) => {}
-            Some(variant) if continues(&variant.patches, &paths, &series.name, files) => {
-                variant.patches.0.extend(paths.0);
-                variant.patches.0.sort_by(|a, b| file_name(a).cmp(file_name(b)));
-            }
-            _ => {
-                self.add_variant(series.name, VariantSpec { patches: paths, ..Default::default() })
-            }
         }
     }
 }
 
-/// Whether `new` are further patches of the series `old`, rather than another take on it.
-fn continues(old: &[String], new: &[String], name: &str, files: &Files) -> bool {
-    let is_numbered = |path: &String| file_name(path).starts_with(|c: char| c.is_ascii_digit());
-    let inputs = old.iter().chain(new);
-    let inputs: Vec<_> =
-        inputs.filter_map(|path| Some((path.clone(), files.read(path).ok()?))).collect();
-    (name != UNVERSIONED || old.iter().chain(new).all(is_numbered))
-        && new.iter().all(|new| old.iter().all(|old| file_name(old) != file_name(new)))
-        && patch::series(&inputs).is_ok_and(|versions| versions.len() == 1)
+/// Takes the outermost spec out of a drop, and makes the others' paths relative to its folder.
+fn take_spec(uploads: &mut Vec<Upload>) -> Option<Upload> {
+    let rank = |it: &Upload| (paths::split(&it.path).1 != SPEC, it.path.matches('/').count());
+    let specs = uploads.iter().enumerate().filter(|(_, upload)| upload.is_toml());
+    let (index, _) = specs.min_by_key(|(_, upload)| rank(upload))?;
+    let spec = uploads.remove(index);
+    for upload in uploads {
+        if let Some(inside) = paths::below(paths::split(&spec.path).0, &upload.path) {
+            upload.path = inside.to_owned();
+        }
+    }
+    Some(spec)
 }

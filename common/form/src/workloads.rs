@@ -1,13 +1,13 @@
-//! The form's workloads: a row for each that can be ticked, and one script that can be pasted.
+//! The workloads that can be ticked: a spec's own, then the built-ins and the suite.
 
-use super::draft::{Draft, Written};
-use super::fields;
-use super::names::{AXES, NAME, PASTED, PASTED_NAME, PROTOCOL, RESET, SCRIPT, SETUP};
+use crate::axes;
+use crate::draft::{Draft, Written};
+use crate::fields::Fields;
+use crate::places::{self, Kind};
 use indexmap::IndexMap;
-use patchbench_intake::spec::axis_values;
 use patchbench_model::spec::WorkloadSpec;
 use patchbench_model::value::List;
-use patchbench_model::{Blob, Value, builtin, suite};
+use patchbench_model::{Value, builtin, suite};
 
 type AxisLists = IndexMap<String, List<Value>>;
 
@@ -18,18 +18,31 @@ pub struct WorkloadRow {
     pub name: String,
     pub description: String,
     pub axes: AxisLists,
+    pub group: Group,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Group {
+    /// From a spec or an earlier run.
+    Own,
+    BuiltIn,
+    /// It stands for the suite, or for a choice from it.
+    Suite,
+    /// One of the suite's areas.
+    Area(&'static str),
 }
 
 impl WorkloadRow {
-    pub(crate) fn of(index: usize, own: &WorkloadSpec) -> Self {
+    fn of(number: usize, own: &WorkloadSpec, group: Group) -> Self {
         let mut inherited = inherited(own);
         inherited.axes.extend(own.axes.clone());
-        let name = own.name.as_ref().or(own.builtin.as_ref()).or(own.script.as_ref());
         Self {
-            field: format!("workloads.{index}"),
-            name: name.map_or("your own", |name| name).to_owned(),
+            field: field(number),
+            name: name(own).to_owned(),
             description: own.description.clone().or(inherited.description).unwrap_or_default(),
             axes: inherited.axes,
+            group,
         }
     }
 
@@ -38,125 +51,125 @@ impl WorkloadRow {
     }
 }
 
+fn field(number: usize) -> String {
+    format!("workloads.{number}")
+}
+
+pub fn name(workload: &WorkloadSpec) -> &str {
+    let WorkloadSpec { name, builtin, script, statement, query, command, .. } = workload;
+    [name, builtin, script, statement, query, command]
+        .into_iter()
+        .flatten()
+        .next()
+        .map_or("your own", |it| it)
+}
+
+pub fn using(name: &str) -> WorkloadSpec {
+    WorkloadSpec { builtin: Some(name.into()), ..WorkloadSpec::default() }
+}
+
 fn inherited(own: &WorkloadSpec) -> WorkloadSpec {
     let used = own.builtin.as_deref().unwrap_or_default();
     let description = suite::description(used).map(str::to_owned);
     builtin::get(used).map_or(WorkloadSpec { description, ..Default::default() }, |it| it.spec)
 }
 
-fn list(values: &[Value]) -> String {
-    let item = |value: &Value| match value {
-        Value::Text(text) if axis_values(text).ok() != Some(vec![value.clone()]) => {
-            format!("\"{text}\"")
-        }
-        _ => value.to_string(),
-    };
-    values.iter().map(item).collect::<Vec<_>>().join(", ")
+fn group(offered: &str) -> Group {
+    let area = suite::areas().iter().find(|it| it.workloads.iter().any(|it| it.name == offered));
+    match area {
+        Some(area) => Group::Area(&area.name),
+        None if suite::description(offered).is_some() => Group::Suite,
+        None => Group::BuiltIn,
+    }
 }
 
-/// Ticks `chosen`, and offers the other built-ins after them.
-pub fn fill(draft: &mut Draft, mut chosen: Vec<WorkloadSpec>) {
-    if let Some(index) = chosen.iter().position(|workload| paste(draft, workload).is_some()) {
-        chosen.remove(index);
+impl Draft {
+    /// In the order in which they run. A spec's workload takes the place of the one of its name.
+    pub fn rows(&self) -> Vec<(WorkloadRow, WorkloadSpec)> {
+        let own = &self.carried.workloads;
+        let offered = self.carried.offered.iter().enumerate();
+        let offered = offered.filter(|(_, offered)| own.values().all(|it| name(it) != *offered));
+        let offered = offered.map(|(number, name)| (number, using(name), group(name)));
+        let rows = own.iter().map(|(number, it)| (*number, it.clone(), Group::Own)).chain(offered);
+        rows.map(|(number, it, group)| (WorkloadRow::of(number, &it, group), it)).collect()
     }
-    let ticked = chosen.len();
-    for name in builtin::names().into_iter().chain([suite::AUTO, suite::ALL]) {
-        if !chosen.iter().any(|workload| workload.builtin.as_deref() == Some(name)) {
-            chosen.push(WorkloadSpec { builtin: Some(name.into()), ..WorkloadSpec::default() });
+
+    pub fn offer_builtins(&mut self) {
+        self.carried.offered = builtin::usable_names().into_iter().map(String::from).collect();
+        self.rows().iter().for_each(|(row, _)| self.show_axes(row));
+    }
+
+    fn show_axes(&mut self, row: &WorkloadRow) {
+        let lists = row.axes.iter().map(|(axis, it)| (row.axis_field(axis), axes::write(it)));
+        self.fields.extend(lists);
+    }
+
+    /// Ticks them. One from before is unticked if it names one of their files, which may now differ.
+    /// A plain review needs no tick.
+    pub fn add_workloads(&mut self, new: Vec<WorkloadSpec>) {
+        let is_unchosen = !self.has_pasted() && !self.rows().iter().any(|it| self.is_ticked(&it.0));
+        if is_unchosen && new == [using(suite::AUTO)] {
+            return;
+        }
+        let own = &mut self.carried.workloads;
+        let first = own.keys().last().map_or(self.carried.offered.len(), |it| it.saturating_add(1));
+        own.retain(|_, old| new.iter().all(|new| name(new) != name(old)));
+        let taken = Vec::from_iter(new.iter().flat_map(places::of_workload));
+        for (number, old) in own {
+            if places::of_workload(old)
+                .iter()
+                .any(|it| it.kind != Kind::Mention && taken.contains(it))
+            {
+                self.fields.remove(&field(*number));
+            }
+        }
+        for (number, workload) in (first..usize::MAX).zip(new) {
+            self.show_axes(&WorkloadRow::of(number, &workload, Group::Own));
+            self.fields.insert(field(number), "true".into());
+            self.carried.workloads.insert(number, workload);
         }
     }
-    for (index, workload) in chosen.iter().enumerate() {
-        let row = WorkloadRow::of(index, workload);
-        draft.fields.extend(row.axes.iter().map(|(axis, it)| (row.axis_field(axis), list(it))));
-        draft.fields.extend((index < ticked).then(|| (row.field, "true".into())));
-    }
-    draft.carried.workloads = chosen;
-}
 
-/// Moves a workload into the fields for a pasted script, if they can hold all of it.
-fn paste(draft: &mut Draft, workload: &WorkloadSpec) -> Option<()> {
-    let WorkloadSpec { name, script, setup, reset, protocol, axes, .. } = workload.clone();
-    let plain = WorkloadSpec { name, script, setup, reset, protocol, axes, ..Default::default() };
-    let has_placeholder = plain.protocol.as_ref().is_some_and(|it| it.contains('{'));
-    if plain != *workload || has_placeholder {
-        return None;
+    pub fn is_ticked(&self, row: &WorkloadRow) -> bool {
+        !self.typed(&row.field).is_empty()
     }
-    let text = |names: &[String]| match names {
-        [] => Some(String::new()),
-        [name] => String::from_utf8(draft.carried.files.get(name)?.0.clone()).ok(),
-        _ => None,
-    };
-    let axes = plain.axes.iter().map(|(axis, values)| format!("{axis} = {}\n", list(values)));
-    let pasted = [
-        (SCRIPT, text(&[plain.script?])?),
-        (SETUP, text(&plain.setup)?),
-        (RESET, text(&plain.reset)?),
-        (AXES, axes.collect()),
-        (NAME, plain.name?),
-        (PROTOCOL, plain.protocol.unwrap_or_default()),
-    ];
-    draft.fields.extend(pasted.map(|(field, text)| (field.to_owned(), text)));
-    Some(())
-}
 
-pub fn write(draft: &Draft, written: &mut Written) {
-    for (index, workload) in draft.carried.workloads.iter().enumerate() {
-        let row = WorkloadRow::of(index, workload);
-        if draft.typed(&row.field).is_empty() {
-            continue;
-        }
-        let mut workload = workload.clone();
+    /// The workload with the values that were typed for its axes.
+    pub fn with_axes(
+        &self,
+        row: &WorkloadRow,
+        mut workload: WorkloadSpec,
+        problems: &mut Fields,
+    ) -> WorkloadSpec {
+        let usual = inherited(&workload).axes;
         for (axis, before) in &row.axes {
-            let field = row.axis_field(axis);
-            if draft.typed(&field) != list(before) {
-                set_axis(&mut workload.axes, axis, draft.typed(&field), &field, written);
+            let (field, typed) = (row.axis_field(axis), self.typed(&row.axis_field(axis)));
+            let is_edited = typed != axes::write(before);
+            let values = if is_edited { axes::read(typed) } else { Ok(before.0.clone()) };
+            let checked = values.and_then(|values| {
+                usual
+                    .get(axis)
+                    .map_or(Ok(()), |it| axes::check_against(&values, it))
+                    .map(|()| values)
+            });
+            match checked {
+                Ok(values) if is_edited => drop(workload.axes.insert(axis.clone(), List(values))),
+                Ok(_) => {}
+                Err(problem) => drop(problems.insert(field, problem)),
             }
         }
-        add(written, workload, row.field);
+        workload
     }
-    if [SCRIPT, SETUP, RESET].iter().any(|field| !draft.typed(field).trim().is_empty()) {
-        let workload = pasted(draft, written);
-        add(written, workload, PASTED.into());
-    }
-}
 
-fn add(written: &mut Written, workload: WorkloadSpec, field: String) {
-    written.renamed.push((format!("workloads.{}", written.spec.workloads.len()), field));
-    written.spec.workloads.push(workload);
-}
-
-fn set_axis(axes: &mut AxisLists, axis: &str, typed: &str, field: &str, written: &mut Written) {
-    match axis_values(typed) {
-        Ok(values) => drop(axes.insert(axis.to_owned(), List(values))),
-        Err(error) => drop(written.problems.insert(field.to_owned(), error.message)),
-    }
-}
-
-fn pasted(draft: &Draft, written: &mut Written) -> WorkloadSpec {
-    let given = |field| Some(draft.typed(field)).filter(|text| !text.trim().is_empty());
-    let mut file = |field: &str, text: Option<&str>| {
-        let name = format!("{}.sql", field.replace('.', "/"));
-        written.files.insert(name.clone(), Blob::from(text?));
-        Some(name)
-    };
-    let mut workload = WorkloadSpec {
-        name: Some(given(NAME).map_or(PASTED_NAME, str::trim).to_owned()),
-        script: file(SCRIPT, given(SCRIPT)),
-        setup: List(file(SETUP, given(SETUP)).into_iter().collect()),
-        reset: List(file(RESET, given(RESET)).into_iter().collect()),
-        protocol: given(PROTOCOL).map(str::to_owned),
-        ..WorkloadSpec::default()
-    };
-    if workload.script.is_none() {
-        written.problems.insert(SCRIPT.into(), "paste the script that is to be timed".into());
-    }
-    match fields::pairs(draft.typed(AXES)) {
-        Ok(axes) => {
-            for (axis, typed) in axes {
-                set_axis(&mut workload.axes, axis, typed, AXES, written);
-            }
+    pub fn write_workloads(&self, written: &mut Written) {
+        for (row, workload) in self.rows().into_iter().filter(|(row, _)| self.is_ticked(row)) {
+            let workload = self.with_axes(&row, workload, &mut written.problems);
+            written.add_workload(workload, row.field);
         }
-        Err(problem) => drop(written.problems.insert(AXES.into(), problem)),
+        self.write_pasted(written);
+        written.is_review = written.spec.workloads.is_empty();
+        if written.is_review {
+            written.add_workload(using(suite::AUTO), "workloads".into());
+        }
     }
-    workload
 }

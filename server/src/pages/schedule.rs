@@ -9,7 +9,7 @@ use axum::extract::{Multipart, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use patchbench_form::{Action, Form, Part};
-use patchbench_intake::{Selection, check_queueable};
+use patchbench_intake::check_queueable;
 use patchbench_model::{RunId, limits};
 use patchbench_web::{CSRF_FIELD, links, schedule};
 use serde::Deserialize;
@@ -48,16 +48,24 @@ pub async fn submit(
     multipart: Multipart,
 ) -> Result<Response> {
     // Nothing is read for someone who is not signed in.
-    visitor.identity()?;
+    let who = visitor.identity()?;
     let parts = read(multipart).await?;
     let csrf = parts.iter().find(|part| part.name == CSRF_FIELD);
-    let who = visitor.sender(&String::from_utf8_lossy(csrf.map_or(&[], |part| &part.bytes)))?;
+    let sender = visitor.sender(&String::from_utf8_lossy(csrf.map_or(&[], |part| &part.bytes)));
     if parts.iter().any(|part| part.file_name.is_some() && !part.bytes.is_empty()) {
         app.admit_upload(who)?;
     }
-    let (mut form, action) = compute(move || Ok(Form::submitted(parts, check_queueable)?)).await?;
+    let submitted = compute(move || Ok(Form::submitted(parts, check_queueable)?)).await;
+    if let Err(refusal) = sender {
+        // A form from an earlier session does nothing, but comes back whole and fit for this one.
+        let Ok((mut form, _)) = submitted else { return Err(refusal) };
+        form.refuse(&patchbench_intake::Error::new(
+            "this form was from an earlier session; check it, and press the button again",
+        ));
+        return Ok((refusal.status(), render(&app, visitor, form).await?).into_response());
+    }
+    let (mut form, action) = submitted?;
     match action {
-        Action::Preview => {}
         Action::Download => {
             let archive = form.archive().map_err(|error| Error::Invalid(error.to_string()))?;
             let head = [
@@ -66,11 +74,10 @@ pub async fn submit(
             ];
             return Ok((head, archive).into_response());
         }
-        Action::Schedule => {
+        Action::Schedule if let Some(submission) = form.submission() => {
             let scheduled = async {
                 app.admit_upload(who)?;
-                let (spec, files) = (form.toml().into(), form.files().clone());
-                app.schedule(spec, files, Selection::default(), who).await
+                app.submit(submission, who).await
             };
             match scheduled.await {
                 Ok(run) => return Ok(Redirect::to(&links::run(&run.id)).into_response()),
@@ -78,6 +85,7 @@ pub async fn submit(
                 Err(error) => form.refuse(&patchbench_intake::Error::new(error.to_string())),
             }
         }
+        _ => {}
     }
     render(&app, visitor, form).await
 }

@@ -68,7 +68,7 @@ impl StartForm {
     }
 }
 
-pub(super) fn both(visit: &Visit, refused: Option<Refused>) -> Markup {
+pub(crate) fn both(visit: &Visit, refused: Option<Refused>) -> Markup {
     let (head, every) = (String::from("master"), DEFAULT_INTERVAL.to_string());
     let follow = StartForm { head: head.clone(), every, ..StartForm::default() };
     let bisect = StartForm { head, good: Some(String::new()), ..StartForm::default() };

@@ -10,6 +10,7 @@ mod list;
 pub use bisection::bisection;
 pub use feed::feed;
 pub use follow::follow;
+pub(crate) use form::both as start_forms;
 pub use form::{Refused, StartForm};
 pub use list::list;
 

@@ -1,14 +1,18 @@
 //! The page that schedules a run. `patchbench_form` reads, checks and plans what is typed on it.
 
+mod options;
 mod page;
+mod patches;
+mod summary;
 mod widgets;
+mod workloads;
 
 pub use page::page;
 pub use patchbench_form::{Action as Wish, Check, Part};
 
 use crate::Visit;
 use patchbench_form::Error;
-use patchbench_model::farm::AgentView;
+use patchbench_model::farm::{AgentView, Submission};
 use patchbench_model::{Files, Plan};
 
 /// A [`patchbench_form::Form`] that can draw itself. It keeps the first release's programs working,
@@ -38,6 +42,10 @@ impl Form {
 
     pub fn files(&self) -> &Files {
         self.0.files()
+    }
+
+    pub fn submission(&self) -> Option<Submission> {
+        self.0.submission()
     }
 
     pub fn archive(&self) -> std::io::Result<Vec<u8>> {

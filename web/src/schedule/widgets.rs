@@ -3,6 +3,7 @@
 use crate::parts;
 use maud::{Markup, html};
 use patchbench_form::Form;
+use patchbench_form::names::ACTION;
 
 pub struct Widgets<'a> {
     pub form: &'a Form,
@@ -12,6 +13,11 @@ pub struct Widgets<'a> {
 enum Width {
     Column,
     Whole,
+}
+
+pub fn button(action: &str, label: &str, class: &str) -> Markup {
+    let id = format!("do-{}", action.replace(' ', "-"));
+    html! { button id=(id) class=(class) name=(ACTION) value=(action) { (label) } }
 }
 
 impl Widgets<'_> {

@@ -1,5 +1,9 @@
 //! The schedule form, sent back as a browser would send it.
 
+mod files;
+mod refusals;
+mod reviews;
+
 use patchbench_intake::{plan, spec};
 use patchbench_model::{Files, Plan, builtin};
 use patchbench_web::Visit;
@@ -23,6 +27,34 @@ fn texts(form: &Form, selector: &str) -> Vec<String> {
 }
 
 fn send(form: &Form, typed: &[(&str, &str)], uploads: &[(&str, &str)]) -> (Form, Wish) {
+    send_parts(form, typed, uploads.iter().map(|(name, text)| file("upload", name, text)).collect())
+}
+
+fn file(field: &str, name: &str, bytes: impl AsRef<[u8]>) -> Part {
+    Part { name: field.into(), file_name: Some(name.into()), bytes: bytes.as_ref().into() }
+}
+
+fn typing(form: &Form, typed: &[(&str, &str)]) -> Form {
+    send(form, typed, &[]).0
+}
+
+fn dropping(form: &Form, uploads: &[(&str, &str)]) -> Form {
+    send(form, &[], uploads).0
+}
+
+fn problems(form: &Form) -> Vec<String> {
+    texts(form, ".problem:not(:empty)")
+}
+
+/// The plan that pressing this button queues.
+#[track_caller]
+fn queued(form: &Form, button: &str) -> Plan {
+    let (form, wish) = send(form, &[("do", button)], &[]);
+    assert_eq!(wish, Wish::Schedule, "{:?}", problems(&form));
+    form.submission().unwrap().plan
+}
+
+fn send_parts(form: &Form, typed: &[(&str, &str)], files: Vec<Part>) -> (Form, Wish) {
     let page = page(form);
     let controls = Selector::parse("#schedule :is(input, textarea, select)").unwrap();
     let chosen = Selector::parse("[selected]").unwrap();
@@ -39,11 +71,6 @@ fn send(form: &Form, typed: &[(&str, &str)], uploads: &[(&str, &str)]) -> (Form,
         .filter(|(name, _)| typed.iter().all(|(changed, _)| changed != name))
         .chain(typed.iter().map(|(name, text)| (*name, text.to_string())))
         .map(|(name, text)| Part { name: name.into(), file_name: None, bytes: text.into() });
-    let files = uploads.iter().map(|(name, text)| Part {
-        name: "upload".into(),
-        file_name: Some(name.to_string()),
-        bytes: text.as_bytes().into(),
-    });
     Form::submitted(fields.chain(files).collect(), ANYTHING).unwrap()
 }
 
@@ -52,7 +79,7 @@ fn plan_of(toml: &str, files: &Files) -> Plan {
 }
 
 fn field_of(workload: &str) -> String {
-    format!("workloads.{}", builtin::names().iter().position(|it| *it == workload).unwrap())
+    format!("workloads.{}", builtin::usable_names().iter().position(|it| *it == workload).unwrap())
 }
 
 const SPEC: &str = r#"
