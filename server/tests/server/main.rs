@@ -23,6 +23,7 @@ mod access;
 mod deletion;
 mod docs;
 mod follows;
+mod formats;
 mod front_page;
 mod leases;
 mod limits;

@@ -1,6 +1,6 @@
 use crate::support::{Agent, Client, Farm, Store, result, round, stress};
+use patchbench_model::Status;
 use patchbench_model::farm::{RunState, RunView};
-use patchbench_model::{RunResult, Status};
 use patchbench_testkit::output_of;
 use rustix::process::Signal;
 use std::fs;
@@ -61,31 +61,6 @@ fn a_bad_export_imports_nothing() {
         assert!(farm.fail(&["import", file.to_str().unwrap()]).contains(words), "{words}");
     }
     assert_eq!(farm.run(&["token", "list"]), "");
-}
-
-#[test]
-fn data_of_the_first_format_still_opens() {
-    let copied = Farm::new(Store::Sled);
-    fs::create_dir(copied.path("data")).unwrap();
-    fs::copy(format!("{FIXTURES}/data/records.log"), copied.path("data/records.log")).unwrap();
-    let imported = Farm::new(Store::Postgres);
-    imported.run(&["import", &format!("{FIXTURES}/export.jsonl")]);
-    let pushed = RunResult::parse(&fs::read(format!("{FIXTURES}/result.json")).unwrap()).unwrap();
-
-    for farm in [copied, imported] {
-        assert!(farm.run(&["token", "list"]).starts_with("alice  user "));
-        let server = farm.serve(&[]);
-        let client = server.admin();
-        let runs = stress::all_runs(&client);
-        let states: Vec<_> = runs.iter().map(|run| run.state).collect();
-        assert_eq!(states, [RunState::Queued, RunState::Running, RunState::Done, RunState::Done]);
-        assert_eq!(client.result(&pushed.id), pushed);
-        for run in &runs[1..] {
-            assert_eq!(client.result(&run.id).trials.len(), run.trials);
-            assert!(client.get(&format!("runs/{}/report", run.id)).text().contains("v1"));
-        }
-        assert_eq!(Agent::new(client, "new").claim().unwrap().assignment.run, runs[0].id);
-    }
 }
 
 #[test]
