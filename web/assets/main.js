@@ -5,7 +5,7 @@ import { drawCharts } from "./charts.js";
 import { all, announce, on } from "./dom.js";
 import { follow } from "./live.js";
 import "./schedule.js";
-import "./tables.js";
+import { watchTables } from "./tables.js";
 
 /** @param {string} text */
 async function copy(text) {
@@ -49,5 +49,16 @@ addEventListener("pageshow", () => {
 });
 
 for (const log of all(".log[id]")) log.scrollTop = log.scrollHeight;
-drawCharts();
-follow(drawCharts);
+// A diff often begins with declarations, which have no line to run.
+for (const box of all(".diff[open] .scroll")) {
+  const [counted] = all("tr:has([role=img])", box);
+  if (counted) box.scrollTop = counted.offsetTop - box.clientHeight / 3;
+}
+
+function showFigures() {
+  watchTables();
+  drawCharts();
+}
+
+showFigures();
+follow(showFigures);

@@ -106,10 +106,10 @@ pub fn of_variant(
     let elsewhere = marks.keys().filter(|place| !shown.contains(*place)).count();
     let other_files = changed.files.saturating_sub(files.len());
     let patches = result.plan.iter().flat_map(|plan| &plan.variants[variant].patches);
-    let scope = match cell {
-        Some(_) => "this cell".to_owned(),
-        None if cells.len() == 1 => "the one cell that was counted".to_owned(),
-        None => format!("any of the {} that were counted", counted(cells.len(), "cell")),
+    let scope = match (cell, cells.len()) {
+        (Some(_), _) => "this cell, and ○ did not".to_owned(),
+        (None, 1) => "the one cell that was counted, and ○ did not".to_owned(),
+        (None, cells) => format!("some of the {cells} cells that were counted, and ○ in none"),
     };
     html! {
         details.diff id={ "diff-" (variant) } open[is_open] {
@@ -128,7 +128,7 @@ pub fn of_variant(
                 @if marks.is_empty() {
                     "It is not known which lines ran. "
                 } @else {
-                    "● ran and ○ did not run in the timed part of " (scope) ". "
+                    "● ran in the timed part of " (scope) ". "
                     @if marks.values().any(|mark| *mark == Mark::Unknown) { "? may have run unseen. " }
                     "A change without instructions of its own is counted at a line beside it. "
                 }

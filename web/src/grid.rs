@@ -103,9 +103,13 @@ fn mark(verdict: Verdict) -> char {
     }
 }
 
+pub fn entries(grid: &Grid) -> impl Iterator<Item = &Entry> {
+    grid.rows.iter().flat_map(|row| &row.entries)
+}
+
 /// The entry of each ratio in a table, by its cell and its variant.
 pub fn ratios(table: &Table) -> HashMap<(usize, usize), &Entry> {
-    let entries = table.grids.iter().flat_map(|grid| &grid.rows).flat_map(|row| &row.entries);
+    let entries = table.grids.iter().flat_map(entries);
     // A variant's ratio stands after its value, so it is the one that stays.
     entries.filter_map(|it| Some(((it.cell?, it.variant), it))).collect()
 }

@@ -133,7 +133,10 @@ pub fn progress(progress: &Progress) -> Markup {
 }
 
 pub fn hardware(host: &Host) -> String {
-    format!("{}, {}, {}", host.cpu, counted(host.cores, "core"), bytes(host.memory_bytes as f64))
+    let cpu = Some(host.cpu.clone()).filter(|cpu| !cpu.is_empty());
+    let memory = (host.memory_bytes > 0).then(|| bytes(host.memory_bytes as f64));
+    Vec::from_iter([cpu, Some(counted(host.cores, "core")), memory].into_iter().flatten())
+        .join(", ")
 }
 
 pub fn system(host: &Host) -> String {

@@ -4,7 +4,7 @@ use crate::diff;
 use maud::{Markup, html};
 use patchbench_model::RunResult;
 use patchbench_model::words::counted;
-use patchbench_report::{Grid, Report};
+use patchbench_report::{Entry, Report};
 
 pub fn of_run(result: &RunResult, report: &Report) -> Markup {
     let index = |name: &str| result.design.variants.iter().position(|it| it == name);
@@ -26,9 +26,8 @@ pub fn of_run(result: &RunResult, report: &Report) -> Markup {
     }
 }
 
-/// Explains the counts of lines, where these grids have any.
-pub fn key(grids: &[Grid]) -> Markup {
-    let mut entries = grids.iter().flat_map(|grid| &grid.rows).flat_map(|row| &row.entries);
+/// Explains the counts of lines, where these entries have any.
+pub fn key<'a>(mut entries: impl Iterator<Item = &'a Entry>) -> Markup {
     html! {
         @if entries.any(|entry| entry.reach.is_some()) {
             span { "(3/16) means that 3 of 16 changed lines ran, and (?) that this is unknown." }

@@ -4,7 +4,7 @@ use crate::chart::{Chart, Point, Scale, Series};
 use crate::grid::{Column, Extras};
 use crate::layout::{Page, Section, Visit};
 use crate::links::View;
-use crate::{grid, links, parts, runs};
+use crate::{grid, links, parts, reach, runs};
 use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, html};
 use patchbench_model::RunId;
@@ -191,7 +191,10 @@ fn ratios(heading: &str, versions: &[Version]) -> Markup {
                     }
                 } } }
             } }
-            p.key.row.muted { (grid::key([])) }
+            p.key.row.muted {
+                (grid::key([]))
+                (reach::key(versions.iter().flat_map(|it| it.ratios.values()).map(|(_, entry)| *entry)))
+            }
             div.charts.scripted { (chart(heading, charted, &rows).render()) }
             @if charted.len() < versions.len() { p.muted.scripted { "The chart has the last " (charted.len()) " columns." } }
         }

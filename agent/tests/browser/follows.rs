@@ -21,6 +21,7 @@ fn a_follow_and_a_bisection_are_started_and_ended_on_their_page() {
     browser.click("#follow-workload [value=tpcb]");
     browser.click("#follow button");
     browser.sees("h1", "master on tpcb");
+    browser.sees(".notice", "No agent is connected");
     browser.click("[action$='/end'] button");
     browser.sees(".byline .badge", "ended");
 

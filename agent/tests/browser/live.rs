@@ -1,7 +1,7 @@
 //! Pages that keep up by themselves, and the buttons that change a run.
 
 use crate::chromium::Browser;
-use crate::support::{Ran, Server, server_program};
+use crate::support::{Ran, Server, eventually, server_program};
 use crate::{made_up, sign_in};
 use rustix::process::Signal;
 
@@ -11,6 +11,8 @@ fn idle_pages_show_news_and_say_when_they_cannot() {
     let token = server.token("reviewer", "user");
     let push = |name| made_up::push(&server, &token, &made_up::result(name, 7));
     let browser = Browser::start(&server.url, true);
+    let is_up_to_date =
+        || eventually("the notice to go", || browser.texts("#stale").is_empty().then_some(()));
     browser.open("/");
     push("v1");
     browser.sees("#runs .list", "v1");
@@ -19,20 +21,20 @@ fn idle_pages_show_news_and_say_when_they_cannot() {
     browser.open("/thread?of=7");
     browser.evaluate("getSelection().selectAllChildren(document.querySelector('#runs a'))");
     push("v1");
+    browser.sees(".grid .over a", "Run 2");
     browser.sees("#stale", "once no text is selected");
-    assert_eq!(browser.texts(".grid .over a"), ["Run 1", "Run 2"]);
     assert!(browser.evaluate("getSelection().toString()").as_str().unwrap().starts_with("Run 1"));
     browser.evaluate("getSelection().empty()");
     browser.sees("#runs .list", "Run 2");
     browser.sees(".plot .legendtext", "run 2: v1");
-    assert_eq!(browser.texts("#stale"), [""; 0]);
+    is_up_to_date();
 
     server.signal(Signal::STOP);
     browser.sees("#stale", "does not answer");
     server.signal(Signal::CONT);
     push("v3");
     browser.sees(".grid th", "v3");
-    assert_eq!(browser.texts("#stale"), [""; 0]);
+    is_up_to_date();
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn a_run_leads_with_its_extremes_and_its_diff_and_a_cell_explains_its_figures() 
     assert_eq!(marked("[title='ran in 2 cells']"), ["11●+\talways();"]);
     assert_eq!(marked("[title='ran in 1 cell']"), ["12●+\tif (a<b) often();"]);
     assert_eq!(marked(".not-run"), ["13○+\tnever();"]);
-    for words in ["any of the 2 cells that were counted", "1 counted line", "1 changed file"] {
+    for words in ["some of the 2 cells that were counted", "1 counted line", "1 changed file"] {
         browser.sees(".diff p", words);
     }
 
@@ -88,10 +88,7 @@ fn a_mistake_in_the_address_costs_one_option_and_back_restores_the_menus() {
     browser.sees("#tables tbody:first-of-type tr:first-child", "failed");
     browser.go_back();
     browser.sees("#tables td.faster", "200%");
-    browser.sees(
-        "#view-style :checked, #controls label:has(#view-style [value='']:checked)",
-        "automatic",
-    );
+    browser.sees("#controls label:has(#view-style [value='']:checked)", "automatic");
     assert_eq!(browser.texts("#controls label:has(input:checked)"), [""; 0]);
 }
 
@@ -114,22 +111,24 @@ fn on_a_phone_no_figure_is_partly_covered_and_no_name_is_cut() {
     names.iter().for_each(|name| browser.sees(".plot .legendtext", name));
 
     let figures = browser.evaluate(
-        "(async () => {
+        "(() => {
             const box = document.querySelector('#tables .scroll');
             const [label, ...cells] = box.querySelector('tbody tr').cells;
+            const isReadable = cell => getComputedStyle(cell.firstChild).color !== 'rgba(0, 0, 0, 0)';
             const [whole, cut] = [new Set(), new Set()];
-            for (let left = 0; left < box.scrollWidth; left += 13) {
+            for (let left = 0; left < box.scrollWidth; left += 7) {
                 box.scrollLeft = left;
-                await new Promise(next => requestAnimationFrame(() => requestAnimationFrame(next)));
-                for (const cell of cells.filter(it => it.checkVisibility({opacityProperty: true}))) {
+                box.dispatchEvent(new Event('scroll'));
+                const [from, to] = [label, box].map(it => it.getBoundingClientRect().right);
+                for (const cell of cells.filter(isReadable)) {
                     const text = new Range();
                     text.selectNodeContents(cell.firstChild.firstChild);
                     const area = text.getBoundingClientRect();
-                    if (area.left < label.getBoundingClientRect().right) cut.add(cell);
-                    else if (area.right < box.getBoundingClientRect().right) whole.add(cell);
+                    (from <= area.left && area.right <= to ? whole : cut).add(cell);
                 }
             }
-            return {scrolled: box.scrollLeft > 0, whole: whole.size, cut: cut.size};
+            const isFixed = label.getBoundingClientRect().left >= box.getBoundingClientRect().left;
+            return {scrolled: box.scrollLeft > 0 && isFixed, whole: whole.size, cut: cut.size};
         })()",
     );
     assert_eq!(figures, serde_json::json!({"scrolled": true, "whole": 7, "cut": 0}));

@@ -8,7 +8,12 @@ use patchbench_model::limits;
 const MOST_NAMED: usize = 3;
 
 impl App {
-    pub(crate) async fn all_agents(&self) -> Result<Vec<AgentView>> {
+    /// Whether any is connected now.
+    pub(crate) async fn has_agents(&self) -> Result<bool> {
+        Ok(self.all_agents().await?.iter().any(|agent| agent.state != AgentState::Offline))
+    }
+
+    async fn all_agents(&self) -> Result<Vec<AgentView>> {
         let (mut agents, mut cursor) = (Vec::new(), None::<String>);
         loop {
             let page = self.agents(cursor.as_deref(), Some(limits::PAGE_ITEMS)).await?;

@@ -78,8 +78,8 @@ async fn follow(
     Path(id): Path<RunId>,
     Query(query): Query<Before>,
 ) -> Result<Html<String>> {
-    let details = app.follow(&id, query.before).await?;
-    compute(move || Ok(Html(web::follow(&visitor.visit, &details)))).await
+    let (details, has_agents) = (app.follow(&id, query.before).await?, app.has_agents().await?);
+    compute(move || Ok(Html(web::follow(&visitor.visit, &details, has_agents)))).await
 }
 
 async fn feed(
@@ -113,7 +113,8 @@ async fn bisection(
             run => runs.push(run?),
         }
     }
-    Ok(Html(web::bisection(&visitor.visit, &bisection, &runs)))
+    app.explain_waits(&mut runs).await?;
+    Ok(Html(web::bisection(&visitor.visit, &bisection, &runs, app.has_agents().await?)))
 }
 
 async fn mail(

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use axum::Extension;
 use axum::extract::{Query, State};
 use axum::response::Html;
-use patchbench_model::farm::{AgentState, RunState, RunView};
+use patchbench_model::farm::{RunState, RunView};
 use patchbench_model::{RunId, limits};
 use patchbench_report::{Options, Report, Style};
 use patchbench_web::{self as web, RunList, Setup, Thread};
@@ -53,7 +53,7 @@ pub async fn runs(
         queue: &queue,
         queue_is_longer,
         page: &page,
-        has_agents: app.all_agents().await?.iter().any(|agent| agent.state != AgentState::Offline),
+        has_agents: app.has_agents().await?,
     };
     Ok(Html(Setup::new(app.store_flag()).runs(&visitor.visit, &list)))
 }

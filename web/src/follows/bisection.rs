@@ -1,6 +1,6 @@
 //! A bisection's page, and its line in a list.
 
-use super::{bisection_link, change, end_button, follow_link, problem, repository};
+use super::{bisection_link, change, end_button, follow_link, no_agents, problem, repository};
 use crate::layout::{Page, Section, Visit};
 use crate::{parts, runs};
 use maud::{Markup, html};
@@ -10,7 +10,12 @@ use patchbench_model::farm::RunView;
 use patchbench_report::Passage;
 
 /// `runs` are those of its runs that still exist, newest first.
-pub fn bisection(visit: &Visit, bisection: &QueuedBisection, runs: &[RunView]) -> String {
+pub fn bisection(
+    visit: &Visit,
+    bisection: &QueuedBisection,
+    runs: &[RunView],
+    has_agents: bool,
+) -> String {
     let (title, page) = (bisection.title(), bisection_link(&bisection.id));
     let has_run = |outcome: &&Outcome| runs.iter().any(|run| run.id == outcome.run);
     let content = html! {
@@ -30,6 +35,7 @@ pub fn bisection(visit: &Visit, bisection: &QueuedBisection, runs: &[RunView]) -
                     a.button href={ (page) "/mail" } { "As a mail" }
                 }
             }
+            @if !has_agents && bisection.ended.is_none() { (no_agents()) }
             @if let Some(text) = &bisection.problem { (problem(text)) }
             @if let Some(outcome) = &bisection.outcome {
                 section.card { @for passage in outcome.passages() { @match passage {

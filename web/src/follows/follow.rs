@@ -1,6 +1,8 @@
 //! The page of a follow or a history: its steps, its charts and its commits.
 
-use super::{bisection, change, charts, commit, end_button, follow_link, problem, repository};
+use super::{
+    bisection, change, charts, commit, end_button, follow_link, no_agents, problem, repository,
+};
 use crate::layout::{Page, Section, Visit};
 use crate::{links, parts};
 use maud::{Markup, html};
@@ -11,7 +13,7 @@ use patchbench_model::words::counted;
 /// In one line of the table of commits.
 const CHANGES_SHOWN: usize = 3;
 
-pub fn follow(visit: &Visit, details: &FollowDetails) -> String {
+pub fn follow(visit: &Visit, details: &FollowDetails, has_agents: bool) -> String {
     let FollowDetails { follow, first, shown, bisections } = details;
     let (page, is_history) = (follow_link(&follow.id), follow.branch.is_none());
     let end = first + shown.len() as u64;
@@ -31,6 +33,7 @@ pub fn follow(visit: &Visit, details: &FollowDetails) -> String {
                 @if follow.ended.is_none() { (end_button(visit, &page)) }
             }
             @if let Some(branch) = follow.branch.as_ref().filter(|_| follow.ended.is_none()) {
+                @if !has_agents { (no_agents()) }
                 @if let Some(text) = &branch.problem { (problem(text)) }
                 @else if branch.checked.is_none() { p { "It waits for an idle agent to look at the branch." } }
             }

@@ -45,6 +45,10 @@ fn problem(text: &str) -> Markup {
     html! { p.notice.warning { (parts::with_code(&parts::sentence(text))) } }
 }
 
+fn no_agents() -> Markup {
+    html! { p.notice.warning { "No " a href="/agents" { "agent" } " is connected, so nothing is measured." } }
+}
+
 fn end_button(visit: &Visit, page: &str) -> Markup {
     html! {
         @if visit.user.is_some() {

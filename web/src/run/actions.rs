@@ -43,7 +43,7 @@ pub fn confirm_deletion(visit: &Visit, run: &RunView) -> String {
                 "Its samples, patches and log go for good, and links to it stop working. To keep a copy, first "
                 a href={ (page) "/result" } download { "download its result file" } "."
             }
-            p.row {
+            div.row {
                 a #keep .button href=(page) { "Keep it" }
                 button #confirm .danger data-once { "Delete for good" }
             }

@@ -15,7 +15,7 @@ struct Claim<'a> {
     variant: &'a str,
     /// How far its ratio is from 1, as a logarithm.
     size: f64,
-    entry: Entry,
+    entry: &'a Entry,
 }
 
 /// The largest first. Noise is no claim, so an unclear cell or a control is never among them.
@@ -26,11 +26,6 @@ fn claims(report: &Report, verdict: Verdict) -> Vec<Claim<'_>> {
         for cell in &table.cells {
             for it in cell.variants.iter().filter(|it| it.verdict == verdict && !it.control) {
                 let Some(entry) = entries.get(&(cell.cell, it.measurement.index)) else { continue };
-                let mut entry = (*entry).clone();
-                // Tables of several styles meet here, so a percentage says what it is.
-                if table.style != Style::Diff && it.ratio.is_some() {
-                    entry.text += &format!(" of {}", report.reference);
-                }
                 // A change from or to zero has no ratio, and is larger than any.
                 let size = it.ratio.map_or(f64::INFINITY, |ratio| ratio.ln().abs());
                 let variant = &it.measurement.variant;
@@ -49,13 +44,17 @@ pub fn extremes(details: &RunDetails) -> Markup {
         .map(|(title, word, verdict)| (title, word, claims(report, verdict)));
     let has_claims = sides.iter().any(|(.., claims)| !claims.is_empty());
     let row = |claim: &Claim| {
+        let Table { metric, better, style, .. } = claim.table;
+        // Tables of several styles meet here, so each figure says what it is.
+        let is_ratio = *style != Style::Diff && claim.size.is_finite();
+        let relation = if is_ratio { "in % of" } else { "against" };
         html! {
             tr {
                 th scope="row" {
                     a href=(view.cell(&run.id, claim.cell)) { (result.design.cells[claim.cell]) }
-                    small.muted { (claim.variant) ": " (claim.table.metric) ", " (claim.table.better) " is better" }
+                    small.muted { (claim.variant) ": " (metric) " " (relation) " " (report.reference) ", " (better) " is better" }
                 }
-                (grid::entry(&claim.entry, Column::Later, Extras { link: None, intervals: true }))
+                (grid::entry(claim.entry, Column::Later, Extras { link: None, intervals: true }))
             }
         }
     };

@@ -155,7 +155,7 @@ fn tables(details: &RunDetails) -> Markup {
                 p.key.row.muted {
                     (grid::key(&report.tables))
                     span { "Same is within " (report.margin) ". A figure opens its cell." }
-                    (reach::key(&grids))
+                    (reach::key(grids.iter().flat_map(grid::entries)))
                 }
                 (charts::charts(report, table, &format!("table-{at}")))
             }

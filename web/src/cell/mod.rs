@@ -1,5 +1,7 @@
 //! One cell of a run: every metric, every round and the evidence.
 
+mod metrics;
+
 use crate::chart::{Chart, Point, Scale, Series, figure};
 use crate::layout::{Page, Section, Visit};
 use crate::links::View;
@@ -7,7 +9,7 @@ use crate::{grid, links, parts, reach, time_series};
 use maud::{Markup, html};
 use patchbench_model::words::{counted, metric_label};
 use patchbench_model::{Metric, Outcome, RunResult, Status, Trial};
-use patchbench_report::{CellEvidence, Grid, MoreOptions, Options, Report, Table};
+use patchbench_report::{CellEvidence, MoreOptions, Options, Report};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The result file has the rest.
@@ -63,7 +65,7 @@ pub fn cell_in_view(
             @if trials.is_empty() {
                 p.card.empty { "This cell has not been measured." }
             } @else {
-                (metrics(details))
+                (metrics::metrics(details))
                 (rounds(details, &trials))
                 (time_series::of_cell(result, cell))
             }
@@ -82,56 +84,6 @@ pub fn cell_in_view(
 fn warnings(details: &CellDetails) -> Markup {
     let all = details.reports.iter().take(1).flat_map(|report| &report.warnings);
     html! { @for warning in all.filter(|it| it.concerns(details.cell)) { (parts::warning(warning)) } }
-}
-
-fn metrics(details: &CellDetails) -> Markup {
-    let grids = metric_grids(details);
-    let extras = grid::Extras { link: None, intervals: true };
-    let reference = details.reports.first().map_or("the base", |report| &report.reference);
-    html! {
-        section #metrics .card {
-            h2 { "Metrics" }
-            div.grids { @for it in &grids { (grid::table(it, extras)) } }
-            p.key.row.muted {
-                (grid::key(details.reports.iter().flat_map(|report| &report.tables)))
-                span {
-                    "A percentage is a variant's value over that of " (reference) ", so 100% is no change. "
-                    "Its 95% interval stands in brackets. A mark gives the verdict, not the direction."
-                }
-                (reach::key(&grids))
-            }
-        }
-    }
-}
-
-/// The cell's own row of each table.
-fn metric_grids(details: &CellDetails) -> Vec<Grid> {
-    let own = |report: &Report, table: &Table, grid: &Grid| {
-        let mut rows = grid.rows.iter();
-        let mut row =
-            rows.find(|row| row.entries.iter().any(|it| it.cell == Some(details.cell)))?.clone();
-        row.labels.clear();
-        let mut grid = grid.clone();
-        grid.caption =
-            format!("{}, {} is better", metric_label(&table.metric, &table.unit), table.better);
-        if let [values, ratios] = &mut grid.groups[..] {
-            let cell = table.cells.iter().filter(|it| it.cell == details.cell);
-            let has_zero = cell.flat_map(|it| &it.variants).any(|it| it.difference.is_some());
-            let rest = if has_zero { ", or without % the difference" } else { "" };
-            values.label = if table.unit.is_empty() { "value".into() } else { table.unit.clone() };
-            ratios.label = format!("in % of {}{rest}", report.reference);
-        }
-        grid.row_axes.clear();
-        grid.rows = vec![row];
-        Some(grid)
-    };
-    let mut grids = Vec::new();
-    for report in details.reports {
-        for table in &report.tables {
-            grids.extend(table.grids.iter().filter_map(|grid| own(report, table, grid)));
-        }
-    }
-    grids
 }
 
 fn failures(result: &RunResult, trials: &[&Trial]) -> Markup {
