@@ -15,7 +15,7 @@ use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 /// The whole `server` program.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    memory::return_freed_memory();
+    memory::configure_allocator();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         // Enough that pages and uploads, whose number is bounded, leave some for agents.
         .max_blocking_threads(32)

@@ -3,6 +3,8 @@
 //! A result file is either one JSON object or, while its run is unfinished, a journal: that
 //! object on the first line and one [`Event`] on each further line.
 
+mod parsing;
+
 use crate::design::{Design, Rule};
 use crate::evidence::{Check, Evidence, Finding};
 use crate::features::Features;
@@ -271,56 +273,6 @@ impl RunResult {
         }
         bytes.push(b'\n');
         bytes
-    }
-
-    /// Reads a result file or a journal. A last line that a kill cut short is left out.
-    pub fn parse(bytes: &[u8]) -> Result<Self, ResultError> {
-        #[derive(Deserialize)]
-        struct Version {
-            patchbench_result: u64,
-        }
-        let damaged = |error: serde_json::Error| ResultError::Damaged(error.to_string());
-        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        let mut stream = serde_json::Deserializer::from_slice(bytes).into_iter::<Version>();
-        let format = match stream.next().ok_or(ResultError::NotAResult)? {
-            Ok(Version { patchbench_result: found }) if found > FORMAT.into() => {
-                return Err(ResultError::Newer(found));
-            }
-            Ok(version) => version.patchbench_result,
-            Err(error) if error.is_eof() => return Err(damaged(error)),
-            Err(_) => return Err(ResultError::NotAResult),
-        };
-        // A later release may also have changed a value that no feature describes.
-        let damaged = |error: serde_json::Error| match format > FIRST_FORMAT.into() {
-            true => {
-                ResultError::Damaged(format!("{error}; if a later patchbench wrote it, upgrade"))
-            }
-            false => damaged(error),
-        };
-        // In the first format, a key that is not known is someone's annotation.
-        let check = |json, features_in: fn(&[u8]) -> Features| {
-            let unknown = (format > FIRST_FORMAT.into()).then(|| features_in(json).unknown());
-            unknown
-                .filter(|it| !it.is_empty())
-                .map(ResultError::UnknownFeatures)
-                .map_or(Ok(()), Err)
-        };
-        let (head, journal) = bytes.split_at(stream.byte_offset());
-        check(head, Features::in_result)?;
-        let mut result: Self = serde_json::from_slice(head).map_err(damaged)?;
-        for line in journal
-            .split_inclusive(|byte| *byte == b'\n')
-            .filter(|line| !line.trim_ascii().is_empty())
-        {
-            check(line, Features::in_events)?;
-            match serde_json::from_slice(line) {
-                Ok(event) => result.apply(event),
-                Err(_) if !line.ends_with(b"\n") => break,
-                Err(error) => return Err(damaged(error)),
-            }
-        }
-        result.validate()?;
-        Ok(result)
     }
 
     /// Checks that every index points into the design and that no trial stands twice.

@@ -3,6 +3,7 @@
 use super::record::{Edit, Origin, Record, Summary};
 use super::{App, Identity, compute, results};
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::queue::brief;
 use crate::store::{self, Table, Write};
 use jiff::Timestamp;
@@ -65,10 +66,10 @@ fn replaces(pushed: &Write, stored: &RunResult, is_from_its_owner: bool) -> Resu
     )))
 }
 
-/// Of the file, the parsed result and the text to store, at most two are in memory at once.
+/// Of a large file, the parsed result and the text to store, only one is whole in memory at a time.
 fn read(file: Vec<u8>, owner: String) -> Result<(Write, Record)> {
-    let result = RunResult::parse(&file)?;
-    drop(file);
+    let is_large = file.len() > memory::SMALL_BYTES;
+    let result = RunResult::parse_owned(file)?;
     let design = &result.design;
     let sizes = [
         ("variants", design.variants.len(), limits::VARIANTS),
@@ -102,7 +103,11 @@ fn read(file: Vec<u8>, owner: String) -> Result<(Write, Record)> {
         summary,
         origin: Origin::Pushed { state, reason },
     };
-    Ok((Write::put(Table::Parts, results::pushed_key(&result.id), &result), record))
+    let text = match is_large {
+        true => memory::into_json(result).map_err(store::Error::from)?,
+        false => store::encode(&result),
+    };
+    Ok((Write::put_json(Table::Parts, results::pushed_key(&record.id), text), record))
 }
 
 /// Whether `later` is the same run as `earlier`, further on.

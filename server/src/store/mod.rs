@@ -176,7 +176,11 @@ pub enum Expect {
 
 impl Write {
     pub fn put(table: Table, key: impl Into<String>, value: &impl Serialize) -> Self {
-        Self { value: Some(encode(value)), ..Self::delete(table, key) }
+        Self::put_json(table, key, encode(value))
+    }
+
+    pub fn put_json(table: Table, key: impl Into<String>, json: String) -> Self {
+        Self { value: Some(json), ..Self::delete(table, key) }
     }
 
     pub fn insert(table: Table, key: impl Into<String>, value: &impl Serialize) -> Self {

@@ -1,5 +1,6 @@
 //! Temporary files for bodies that wait for their turn or their reader.
 
+use crate::memory::temporary_file;
 use axum::body::Bytes;
 use futures_util::{Stream, stream};
 use std::fs::File;
@@ -22,7 +23,6 @@ impl Default for Disk {
     }
 }
 
-/// Its file has no name, so not even a kill leaves it behind.
 pub struct Spool {
     file: Arc<File>,
     /// One permit for each byte in the file.
@@ -31,9 +31,7 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(disk: &Disk) -> io::Result<Self> {
-        // Not /tmp, which is often memory.
-        let folder = std::env::var_os("TMPDIR").unwrap_or("/var/tmp".into());
-        let file = tempfile::tempfile_in(folder).or_else(|_| tempfile::tempfile_in("/tmp"))?;
+        let file = temporary_file()?;
         let space = disk.0.clone().try_acquire_many_owned(0).map_err(io::Error::other)?;
         Ok(Self { file: file.into(), space })
     }

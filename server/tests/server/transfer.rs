@@ -1,6 +1,7 @@
 //! Large bodies, and peers that stall.
 
-use crate::support::{Farm, Store, padded};
+use crate::support::{Farm, Store, padded, round};
+use patchbench_model::{RunResult, Status};
 use patchbench_testkit::eventually;
 use std::io::{Read, Write};
 
@@ -31,6 +32,18 @@ fn peers_that_stall_are_cut_off() {
     let mut received = Vec::new();
     let _ = download.read_to_end(&mut received);
     assert!(received.len() < LARGE);
+}
+
+#[test]
+fn a_large_journal_is_read_as_the_library_reads_it() {
+    let farm = Farm::new(Store::Sled);
+    let (server, mut head) = (farm.serve(&[]), padded(1, LARGE));
+    (head.status, head.finished) = (Status::Unfinished, None);
+    let line = serde_json::to_vec(&round(1, 2)).unwrap();
+    let file = [b"\xef\xbb\xbf", &head.to_json()[..], b"\n", &line, b"\n", &line[..50]].concat();
+    server.admin().send("POST", "results", "text/plain", &file).text();
+    let stored = server.admin().result(&head.id);
+    assert!(stored.trials.len() == 30 && stored == RunResult::parse(&file).unwrap());
 }
 
 #[test]
