@@ -53,6 +53,7 @@ pub const RUN: &Keys = &[
 
 pub const VARIANT: &Keys = &[
     ("ref", Kind::Text),
+    ("release", Kind::Text),
     ("cflags", Kind::Text),
     ("configure", Kind::Lines),
     ("settings", Kind::Pairs),

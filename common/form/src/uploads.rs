@@ -5,7 +5,7 @@ use crate::draft::Draft;
 use crate::paths;
 use crate::places::Kind;
 use patchbench_intake::{Entry, Error, patch, spec};
-use patchbench_model::{Blob, limits};
+use patchbench_model::{Blob, Spec, limits};
 
 impl Draft {
     /// Keeps all that it can use, and returns what is wrong with the rest.
@@ -25,7 +25,7 @@ impl Draft {
             }
         }
         let earlier = take_spec(&mut uploads).and_then(|toml| {
-            let spec = spec::parse(&toml.path, &toml.bytes).map_err(|error| errors.push(error));
+            let spec = read_spec(&toml).map_err(|error| errors.push(error));
             let earlier = self.load(spec.ok()?);
             self.expect_files(bundle::checksums(&toml.bytes));
             Some(earlier)
@@ -68,10 +68,29 @@ impl Draft {
             }
         }
         match patch::series(&patches) {
+            Ok(all) if all.len() >= limits::VARIANTS => {
+                errors.push(too_many("variants", limits::VARIANTS))
+            }
             Ok(all) => errors.extend(all.into_iter().filter_map(|it| self.add_series(it).err())),
             Err(error) => errors.push(error),
         }
     }
+}
+
+/// Planning refuses these too, but only after the form has made fields for them all.
+fn read_spec(toml: &Upload) -> Result<Spec, Error> {
+    let spec = spec::parse(&toml.path, &toml.bytes)?;
+    if spec.variants.len() >= limits::VARIANTS {
+        return Err(too_many("variants", limits::VARIANTS).in_file(&toml.path));
+    }
+    if spec.workloads.len() > limits::WORKLOADS {
+        return Err(too_many("workloads", limits::WORKLOADS).in_file(&toml.path));
+    }
+    Ok(spec)
+}
+
+fn too_many(what: &str, limit: usize) -> Error {
+    Error::new(format!("this is past the limit of {limit} {what}; leave some out"))
 }
 
 /// Takes the outermost spec out of a drop, and makes the others' paths relative to its folder.

@@ -37,9 +37,12 @@ impl Widgets<'_> {
                     (self.patches(&variant.patches))
                     (self.problem(&format!("variants.{number}")))
                     details id={ (prefix) "more" } open[variant.patches.is_empty()
-                        || self.uses(&prefix, &["ref", "cflags", "configure", "settings"])] {
-                        summary { "Its own settings, flags or branch" }
-                        (self.build(&prefix, self.line(&format!("{prefix}ref"), "Branch of the base's repository", "")))
+                        || self.uses(&prefix, &["ref", "release", "cflags", "configure", "settings"])] {
+                        summary { "Its own settings, flags, branch or release" }
+                        (self.build(&prefix, html! {
+                            (self.line(&format!("{prefix}ref"), "Branch of the base's repository", ""))
+                            (self.line(&format!("{prefix}release"), "Another release", ""))
+                        }))
                     }
                 }
             }

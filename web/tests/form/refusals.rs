@@ -61,3 +61,30 @@ fn a_quoted_hash_is_part_of_a_setting() {
     assert_eq!(plan.variants[0].settings["application_name"].to_string(), "a # b");
     assert_eq!(queued(&Form::again(&plan, "", ANYTHING), "review"), plan);
 }
+
+#[test]
+fn a_variants_release_is_shown_and_checked() {
+    let form = dropping(&Form::blank(ANYTHING), &[("bench.toml", "variants.old.release = 14")]);
+    assert_eq!(texts(&form, "[name='variants.0.release'][value='14']").len(), 1);
+    assert!(texts(&form, "[id='variants.0.release-problem']")[0].contains("too old"));
+    let plan = queued(&typing(&form, &[("variants.0.release", "17")]), "review");
+    assert_eq!(plan.variants[1].release.as_deref(), Some("17"));
+}
+
+#[test]
+fn a_drop_past_the_limits_leaves_the_form_as_it_was() {
+    let form = with_patch();
+    let variants = String::from_iter((0..5000).map(|n| format!("[variants.v{n}]\n")));
+    let workloads = "[[workloads]]\nuse = 'copy'\n".repeat(501);
+    let versions =
+        Vec::from_iter((1..100).map(|n| (format!("v{n}-x.patch"), diff(&n.to_string()))));
+    for (files, limit) in [
+        (vec![("bench.toml", &*variants)], "64 variants"),
+        (vec![("bench.toml", &*workloads)], "500 workloads"),
+        (versions.iter().map(|(name, text)| (&**name, &**text)).collect(), "64 variants"),
+    ] {
+        let refused = dropping(&form, &files);
+        assert!(problems(&refused)[0].contains(limit), "{:?}", problems(&refused));
+        assert_eq!(refused.toml(), form.toml());
+    }
+}
