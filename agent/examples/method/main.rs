@@ -8,7 +8,9 @@ mod bisection;
 mod examples;
 mod gauge;
 mod precision;
+mod reviews;
 mod rounds;
+mod upstream;
 
 use agent::{Agent, V3, patches, run};
 use anyhow::{Context, Result};
@@ -62,6 +64,10 @@ enum Benchmark {
     Startup,
     /// How often and how fast a planted slowdown is bisected to its commit
     Bisection(bisection::Args),
+    /// For how many of upstream's speed-ups the suite makes a changed function hot
+    Coverage(reviews::Args),
+    /// Whether a hunt finds one slow cell among 400
+    Hunt,
 }
 
 #[derive(clap::Args)]
@@ -88,6 +94,8 @@ fn main() -> Result<()> {
         Benchmark::Bias { filter, effort } => bias::main(&filter, effort),
         Benchmark::FalseAlarms => false_alarms(),
         Benchmark::Sensitivity => sensitivity(),
+        Benchmark::Coverage(args) => reviews::coverage(&args),
+        Benchmark::Hunt => reviews::hunt(),
         Benchmark::Startup => startup(),
         Benchmark::Bisection(args) => bisection::main(&args),
     }

@@ -22,6 +22,9 @@ pub struct Screening {
     pub unrunnable: BTreeSet<String>,
     /// By variant, the changed functions that some counted cell ran, as indexes into its changed code.
     pub functions: BTreeMap<usize, BTreeSet<usize>>,
+    /// For each of those, the most executions a second that one of its changed lines had in any cell.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub rates: BTreeMap<usize, BTreeMap<usize, u64>>,
     /// By variant, where to start on a workload for the changed functions that no cell ran.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub regression_tests: BTreeMap<usize, RegressionTests>,

@@ -147,6 +147,16 @@ impl Hunt<'_> {
                 usize::from(counted.iter().any(|(_, reach)| reach.lines > 0));
             for (variant, reach) in counted {
                 self.screening.functions.entry(variant).or_default().extend(reach.functions.keys());
+                for (function, rate) in &reach.functions {
+                    let most = self
+                        .screening
+                        .rates
+                        .entry(variant)
+                        .or_default()
+                        .entry(*function)
+                        .or_default();
+                    *most = (*rate).max(*most);
+                }
                 reaches.push((cell, variant, reach));
             }
         }

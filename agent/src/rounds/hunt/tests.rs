@@ -144,6 +144,7 @@ fn a_function_that_one_workload_runs_is_not_hidden_by_a_line_that_all_run() {
     let screening = simulation.hunt(Some(Changes::Counted));
     assert!(screening.chosen.contains(&50));
     assert_eq!(screening.functions[&1], [0, 1].into());
+    assert_eq!(screening.rates[&1], [(0, 1_000_399), (1, 10)].into());
     assert_eq!(simulation.screened.len(), 2 + 2 * 20);
     assert!(
         screening.chosen.iter().any(|cell| *cell < 2),
