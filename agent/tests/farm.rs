@@ -108,6 +108,20 @@ fn a_submitted_patch_is_built_measured_and_shown_on_a_matching_agent() {
 }
 
 #[test]
+fn a_run_goes_on_without_an_old_version_that_no_longer_applies() {
+    let farm = Farm::start();
+    let _worker = farm.worker("");
+    let stale = "--- a/COPYRIGHT\n+++ b/COPYRIGHT\n@@ -1 +1 @@\n-gone\n+new\n";
+    let newest = std::fs::read_to_string(example_patch("no-context-freelist.patch")).unwrap();
+    farm.project.write("v1-a.patch", stale).write("v2-a.patch", newest);
+    let flags = "--workload select-only --axis clients=1 --layouts fixed --rounds 2 --wait";
+    farm.submit(&format!("--base 18 --patch v1-a.patch v2-a.patch {flags}"))
+        .exits(0)
+        .prints("version-left-out")
+        .prints("v2 / ");
+}
+
+#[test]
 fn an_agent_killed_in_a_build_and_in_a_trial_resumes() {
     let farm = Farm::start();
     farm.write_new_patch("");

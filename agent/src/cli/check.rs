@@ -8,12 +8,14 @@ use crate::build::reach::Difference;
 use crate::run::Runner;
 use crate::run::prepare::{self, Origin, Prepared};
 use crate::source;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use patchbench_model::words::rough_time;
 use patchbench_model::{Plan, Stop};
 
 pub fn main(request: &Request) -> Result<Exit> {
-    let Planned { plan, origin, .. } = super::versions::without_stale(request.plan()?)?;
+    let planned = request.plan()?;
+    let plan = super::versions::begin(&planned)?.plan.context("a run has a plan")?;
+    let Planned { origin, .. } = planned;
     let runner = terminal::runner(origin)?;
     let lines = describe(&runner, &plan)?;
     drop(runner);

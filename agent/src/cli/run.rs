@@ -2,7 +2,7 @@
 
 use super::quote::quoted;
 use super::report::Presentation;
-use super::request::{Planned, Purpose, Request};
+use super::request::{Purpose, Request};
 use super::terminal::{self, say};
 use super::{Exit, complain, disk, push};
 use crate::farm::api::Api;
@@ -62,13 +62,12 @@ struct Start {
 
 impl Start {
     fn anew(args: &Args) -> Result<Self> {
-        let Planned { text, mut plan, origin, .. } =
-            super::versions::without_stale(args.request.plan()?)?;
-        plan.measure.margin = args.presentation.margin.unwrap_or(plan.measure.margin);
-        plan.measure.reference.clone_from(&args.presentation.reference);
-        let now = Timestamp::now();
-        let result = RunResult::begin(RunId::new(now, rand::random()), now, text, plan);
-        Ok(Self { result, origin, out: args.out.clone() })
+        let mut planned = args.request.plan()?;
+        let measure = &mut planned.plan.measure;
+        measure.margin = args.presentation.margin.unwrap_or(measure.margin);
+        measure.reference.clone_from(&args.presentation.reference);
+        let result = super::versions::begin(&planned)?;
+        Ok(Self { result, origin: planned.origin, out: args.out.clone() })
     }
 
     fn from_earlier(args: &Args, name: &str) -> Result<Self> {

@@ -1,35 +1,25 @@
-//! Leaves the old versions of a thread out of a run where they no longer apply.
+//! Begins a local run's result, without the old versions of a thread that no longer apply.
 
 use super::request::Planned;
-use super::terminal::{self, say};
-use crate::os::fault;
-use crate::source::{self, changes};
+use super::terminal;
+use crate::run::versions;
+use crate::source;
 use anyhow::Result;
+use jiff::Timestamp;
+use patchbench_model::{RunId, RunResult};
 
-pub fn without_stale(mut planned: Planned) -> Result<Planned> {
-    let old = patchbench_intake::old_versions(&planned.spec, &planned.plan);
-    if old.is_empty() {
-        return Ok(planned);
-    }
-    let runner = terminal::runner(planned.origin.clone())?;
-    let plan = &mut planned.plan;
-    let pin = source::pin(runner.sources(), plan)?;
-    let Some(tree) = source::fetch(runner.sources(), &pin.source)? else { return Ok(planned) };
-    for names in old {
-        let whole = plan.variants.iter().rfind(|variant| names.contains(&variant.name));
-        let Some(whole) = whole else { continue };
-        match changes::of_variant(runner.sources(), whole, &pin, &tree) {
-            Err(error) if fault::is_bad_input(&error) => {
-                say(&format!(
-                    "warning: the old version {} was left out, since it does not apply to PostgreSQL {}: {}",
-                    whole.name,
-                    tree.version,
-                    fault::failure(&error).cause
-                ));
-                plan.variants.retain(|variant| !names.contains(&variant.name));
-            }
-            outcome => drop(outcome?),
+pub fn begin(planned: &Planned) -> Result<RunResult> {
+    let Planned { spec, text, plan, origin, .. } = planned;
+    let now = Timestamp::now();
+    let mut result =
+        RunResult::begin(RunId::new(now, rand::random()), now, text.clone(), plan.clone());
+    let old = patchbench_intake::old_versions(spec, plan);
+    if !old.is_empty() {
+        let runner = terminal::runner(origin.clone())?;
+        let pin = source::pin(runner.sources(), plan)?;
+        for event in versions::stale(runner.sources(), plan, &pin, old)? {
+            result.apply(event);
         }
     }
-    Ok(planned)
+    Ok(result)
 }

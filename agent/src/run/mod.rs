@@ -7,6 +7,7 @@ mod measuring;
 pub mod prepare;
 mod progress;
 pub mod shell;
+pub mod versions;
 
 use crate::build::Builder;
 use crate::evidence::{profile, regress};

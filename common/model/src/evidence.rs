@@ -109,6 +109,8 @@ pub enum FindingKind {
     NotPinned,
     /// A branch holds many commits, perhaps upstream's.
     ManyCommits,
+    /// An old version of a patch does not apply to the base.
+    VersionLeftOut,
     /// Nothing says whether a file's values are better higher or lower.
     DirectionAssumed,
 }

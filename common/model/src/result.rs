@@ -6,7 +6,7 @@
 mod parsing;
 
 use crate::design::{Design, Rule};
-use crate::evidence::{Check, Evidence, Finding};
+use crate::evidence::{Check, Evidence, Finding, FindingKind};
 use crate::features::Features;
 use crate::id::RunId;
 use crate::limits;
@@ -52,7 +52,7 @@ pub struct RunResult {
     pub measuring_seconds: f64,
     /// The text of `bench.toml`, where there was one.
     pub spec: Option<String>,
-    /// No event changes it. Absent for samples from a CSV.
+    /// Only [`Event::LeftOut`] changes it. Absent for samples from a CSV.
     #[serde(default, deserialize_with = "read_stored_plan")]
     pub plan: Option<Plan>,
     /// Absent until the builds are ready.
@@ -99,6 +99,11 @@ pub enum Event {
         cell: usize,
         variant: usize,
         series: TimeSeries,
+    },
+    /// An old version of a patch does not apply, so the run goes on without its variants. This
+    /// comes before all that counts variants.
+    LeftOut {
+        variants: Vec<String>,
     },
     /// A hunt has chosen its cells. Later events count cells among those alone.
     Screened(Box<Screening>),
@@ -196,6 +201,7 @@ impl RunResult {
             Event::Check(check) => self.checks.push(check),
             Event::Evidence(evidence) => self.evidence.push(*evidence),
             Event::Series { cell, variant, series } => self.add_series(cell, variant, series),
+            Event::LeftOut { variants } => self.leave_out(&variants),
             Event::Screened(screening) => {
                 screening.narrow(&mut self.design);
                 self.measuring_seconds = screening.seconds;
@@ -237,6 +243,25 @@ impl RunResult {
     pub fn keeps_series(&self, cell: usize, variant: usize) -> bool {
         let own = self.evidence.iter().find(|it| (it.cell, it.variant) == (cell, variant));
         own.is_none_or(|evidence| evidence.series.len() < limits::SERIES_TRIALS)
+    }
+
+    fn leave_out(&mut self, variants: &[String]) {
+        // Whatever is recorded already names its variants by their places.
+        let is_too_late = self.provenance.is_some() || !self.trials.is_empty();
+        if is_too_late || self.design.variants.first().is_some_and(|base| variants.contains(base)) {
+            return;
+        }
+        self.design.variants.retain(|name| !variants.contains(name));
+        if let Some(plan) = &mut self.plan {
+            plan.variants.retain(|variant| !variants.contains(&variant.name));
+        }
+        let kind = FindingKind::VersionLeftOut;
+        self.findings.push(Finding {
+            kind,
+            cell: None,
+            variant: None,
+            detail: variants.join(", "),
+        });
     }
 
     fn evidence_of(&mut self, cell: usize, variant: usize) -> &mut Evidence {

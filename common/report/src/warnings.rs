@@ -265,6 +265,10 @@ fn wording(kind: FindingKind) -> (&'static str, &'static str) {
             "Nothing says whether higher or lower is better, so higher was assumed",
             "Pass --better lower for a time or a cost, or --better higher.",
         ),
+        FindingKind::VersionLeftOut => (
+            "An old version of the patch does not apply to the base, and was left out",
+            "To measure it, rebase it or choose the base that it was written for.",
+        ),
         FindingKind::ManyCommits => (
             "A branch holds many commits, so upstream's work may be credited to the patch",
             "Check the commits, and name the one that the branch starts from as the base.",

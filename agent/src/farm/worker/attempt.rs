@@ -8,12 +8,13 @@ use crate::os::fault;
 use crate::rounds::recorder::{Recorder, Sink};
 use crate::run::Runner;
 use crate::run::journal::Journal;
+use crate::run::versions;
 use crate::source;
 use crate::workspace::Observer;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use patchbench_model::farm::{Assignment, Consequence, Release};
-use patchbench_model::{Event, Failure, Features, Pin, RunResult, Status};
+use patchbench_model::{Event, Failure, Features, Pin, RunResult, Spec, Status};
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -192,7 +193,17 @@ impl Attempt<'_> {
         if let Some(reference) = &plan.measure.reference {
             command += &format!(" --reference {}", shlex::try_quote(reference)?);
         }
-        runner.run(plan, &pin, &command, recorder)
+        let planned =
+            |recorder: &Recorder| recorder.result().plan.clone().context("a run has a plan");
+        if recorder.result().provenance.is_none() {
+            // A farm's plan does not tell the versions that were found from those that were named.
+            let plan = planned(recorder)?;
+            let old = patchbench_intake::old_versions(&Spec::default(), &plan);
+            for event in versions::stale(runner.sources(), &plan, &pin, old)? {
+                recorder.record(event)?;
+            }
+        }
+        runner.run(&planned(recorder)?, &pin, &command, recorder)
     }
 
     fn agree_on_pin(&self, runner: &Runner) -> Result<Pin> {
