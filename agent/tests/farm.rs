@@ -118,7 +118,7 @@ fn a_run_goes_on_without_an_old_version_that_no_longer_applies() {
     farm.submit(&format!("--base 18 --patch v1-a.patch v2-a.patch {flags}"))
         .exits(0)
         .prints("version-left-out")
-        .prints("v2 / ");
+        .prints("v2: v2-a.patch");
 }
 
 #[test]
