@@ -5,9 +5,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-/// Shared by all tests and kept between test runs, so that PostgreSQL 18 is built once.
+/// Shared by all tests, test runs and checkouts of a user, so that PostgreSQL 18 is built once.
 pub fn cache() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+    format!("/var/tmp/patchbench-tests-{}", rustix::process::getuid().as_raw()).into()
 }
 
 /// Every test that starts programs holds this file's lock: shared, or alone if it judges timing.
