@@ -12,6 +12,7 @@ use patchbench_model::{
 use std::collections::{BTreeMap, BTreeSet};
 
 const SHORT_HASH: usize = 12;
+const SHOWN_NOTES: usize = 6;
 
 pub(crate) fn facts(comparer: &Comparer, tables: &[Table], noise_floor: Option<f64>) -> Vec<Fact> {
     let result = comparer.result;
@@ -136,7 +137,10 @@ fn additions(
     let mut parts = Vec::new();
     let differing =
         |own: &Option<String>, other: &Option<String>| own.clone().filter(|_| own != other);
-    parts.extend(differing(&variant.git_ref, &parent.git_ref).map(|it| format!("ref {it}")));
+    // The version names the commit already.
+    let is_name = |it: &String| build.is_none_or(|build| build.commit.as_ref() != Some(it));
+    let git_ref = differing(&variant.git_ref, &parent.git_ref).filter(is_name);
+    parts.extend(git_ref.map(|it| format!("ref {it}")));
     parts
         .extend(differing(&variant.install, &parent.install).map(|it| format!("prebuilt in {it}")));
     let shared = variant.patches.iter().zip(&parent.patches).take_while(|(a, b)| a == b).count();
@@ -151,7 +155,10 @@ fn additions(
         note.contains(" (offset ") && !note.contains(" fuzz ") && !note.contains(" repairing ")
     };
     let (moved, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(is_moved);
-    parts.push(listed(notes, 6));
+    // Notes have commas of their own.
+    let more = notes.len().saturating_sub(SHOWN_NOTES);
+    let shown = notes.into_iter().take(SHOWN_NOTES).cloned();
+    parts.push(Vec::from_iter(shown.chain((more > 0).then(|| format!("{more} more")))).join("; "));
     parts.extend(
         (!moved.is_empty()).then(|| format!("{} at an offset", counted(moved.len(), "hunk"))),
     );

@@ -74,6 +74,18 @@ fn it_says_what_ran_and_carries_what_repeats_it() {
 }
 
 #[test]
+fn a_commit_is_named_once_and_its_notes_stand_apart() {
+    let (mut result, commit) = (series_run(), "abcdef0123".repeat(4));
+    result.plan.as_mut().unwrap().variants[1].git_ref = Some(commit.clone());
+    let build = &mut result.provenance.as_mut().unwrap().builds[1];
+    build.patch_notes = ["files: a.c, b.c", "abcdef0 Sort and merge"].map(String::from).into();
+    build.commit = Some(commit.clone());
+    let text = words(&report(&result));
+    assert!(text.contains("commit abcdef0123ab,") && !text.contains(&commit), "{text}");
+    assert!(text.contains("files: a.c, b.c; abcdef0 Sort and merge"), "{text}");
+}
+
+#[test]
 fn a_title_that_nobody_wrote_is_no_subject() {
     let result = RunResult { title: "p1, p2, control on w".into(), ..series_run() };
     let reply = |subject: Option<&str>| {
