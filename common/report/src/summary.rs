@@ -146,6 +146,7 @@ fn effect(comparer: &Comparer, tables: &[Table], variants: &[usize]) -> String {
         let mut phrase = match these.len() {
             0 => continue,
             1 if all.len() == 1 => wording,
+            2 if all.len() == 2 => format!("{wording} in both {}", total.trim_start_matches("2 ")),
             count if count == all.len() => format!("{wording} in all {total}"),
             count if phrases.is_empty() => format!("{wording} in {count} of {total}"),
             count => format!("{} in {count}", wording.trim_start_matches("is ")),

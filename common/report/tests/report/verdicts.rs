@@ -163,8 +163,8 @@ fn a_series_names_the_patch_that_causes_the_change() {
     assert_eq!(
         sentences,
         [
-            "0001-tidy.patch: against pg18, p1 is the same within 2% in all 2 cells.",
-            "0002-slow.patch: against p1, p2 is slower in all 2 cells (tps up to -16%).",
+            "0001-tidy.patch: against pg18, p1 is the same within 2% in both cells.",
+            "0002-slow.patch: against p1, p2 is slower in both cells (tps up to -16%).",
         ]
     );
     assert!(words(&report).contains("all 8 comparisons at once"));
