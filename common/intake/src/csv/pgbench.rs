@@ -5,7 +5,7 @@ use super::names::{self, normal};
 use super::sheet::{Column, Place, Table};
 use crate::Error;
 
-const FIRST_LINE: &str = "transaction type: ";
+const FIRST_LINE: &str = "transaction type:";
 /// The lines that describe a run, and the axes that they become.
 const AXES: [(&str, &str); 5] = [
     (FIRST_LINE, "script"),
@@ -104,7 +104,7 @@ fn runs(text: &str) -> Result<Vec<Run<'_>>, Error> {
         let Some(run) = runs.last_mut() else { continue };
         for (axis, (start, _)) in run.axes.iter_mut().zip(AXES) {
             if let Some(rest) = line.strip_prefix(start) {
-                *axis = rest.trim_start_matches("<builtin: ").trim_end_matches('>');
+                *axis = rest.trim_start().trim_start_matches("<builtin: ").trim_end_matches('>');
             }
         }
         // Before version 14 there are two such lines, and the second leaves out connecting.

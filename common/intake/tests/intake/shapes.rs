@@ -181,6 +181,9 @@ fn pgbench_output_is_read_as_it_is() {
     refused(read(&a), "samples:3: nothing says which variant");
     let down = format!("pgbench: error: connection to server failed\n{a}");
     refused(files(&a, &down), "fix.log:1: pgbench failed here");
+    let cut = "transaction type: ";
+    refused(read(cut), "samples:1: nothing says which variant");
+    refused(files(&a, &format!("{}{cut}", pgbench("90.5", ""))), "fix.log:10:");
 }
 
 #[test]
