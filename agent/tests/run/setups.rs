@@ -65,6 +65,17 @@ fn chance_and_the_clock_give_all_variants_the_same_data() {
 }
 
 #[test]
+fn asynchronous_commits_leave_no_page_of_a_setup_unvacuumed() {
+    let project = with_query(
+        "settings = { synchronous_commit = 'off', wal_writer_delay = '10s' }",
+        "CREATE TABLE t (id int);\nINSERT INTO t VALUES (1);\nVACUUM t;",
+        "SELECT 1 + relallvisible AS n FROM pg_class
+         WHERE relname = 't' AND current_setting('synchronous_commit') = 'off';",
+    );
+    assert_eq!(values(&run(&project, "")), [2.0; 2]);
+}
+
+#[test]
 fn resets_draw_the_same_numbers_on_all_variants() {
     let setup = "CREATE TABLE t AS SELECT 1::float8 AS n;";
     let project = with_query("reset = 'reset.sql'", setup, "TABLE t;");

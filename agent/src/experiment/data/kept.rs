@@ -13,6 +13,8 @@ use std::path::Path;
 
 const FACTS: &str = "facts.json";
 const TIME: &str = "time.json";
+/// Raise it whenever the same setup would now leave other files, so that no older data is used.
+const LOAD_LOGIC: u32 = 2;
 
 /// When this data was first loaded. A variant that is new in a later run needs the same clock.
 pub fn first_load_time(builder: Builder, job: &Job, now: i64) -> Result<i64> {
@@ -57,7 +59,7 @@ fn describe(loader: &Loader, variant: usize) -> Result<String> {
     let program = engine.is_prebuilt();
     let program = program.then(|| files::read(&engine.bin.join(SERVER))).transpose()?;
     Ok(serde_json::to_string(&(
-        &loader.job.data_key,
+        (LOAD_LOGIC, &loader.job.data_key),
         (loader.chance.seed.0, loader.chance.time, loader.only_reads()),
         (unnamed, &engine.info, program.as_deref().map(sha256)),
     ))?)

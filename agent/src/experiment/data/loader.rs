@@ -27,6 +27,10 @@ const LARGE: u64 = 128 * MB;
 const REPEATABLE_SETTINGS: &[(&str, &str)] =
     &[("autovacuum", "off"), ("max_parallel_workers_per_gather", "0")];
 
+/// Until a commit is flushed, VACUUM cannot mark its rows' pages all-visible. So asynchronous commits
+/// would leave each variant another visibility map, and with it other plans.
+const FORCED_SETTINGS: &[(&str, &str)] = &[("fsync", "off"), ("synchronous_commit", "local")];
+
 /// A page that was written before the crash needs no replay, and a checkpoint would end the need for any.
 const RECOVERY_SETTINGS: &[(&str, &str)] =
     &[("bgwriter_lru_maxpages", "0"), ("checkpoint_timeout", "1d"), ("max_wal_size", "1TB")];
@@ -169,8 +173,7 @@ impl<'a> Loader<'a> {
         }
         // The standby that would confirm commits is made only after the setup.
         config.settings.remove("synchronous_standby_names");
-        let forced =
-            READ_ONLY_SETTINGS.iter().filter(|_| self.only_reads).chain(&[("fsync", "off")]);
+        let forced = READ_ONLY_SETTINGS.iter().filter(|_| self.only_reads).chain(FORCED_SETTINGS);
         config.settings.extend(forced.map(|(name, value)| ((*name).into(), (*value).into())));
         config
     }
