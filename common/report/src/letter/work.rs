@@ -4,8 +4,10 @@ use super::Attachment;
 use crate::words::distinct;
 use patchbench_model::spec::{FILE_KEYS, FileKind};
 use patchbench_model::{RunResult, Workload};
+use std::collections::HashMap;
 
-/// The most lines of one script, and of all together, that stand in the text.
+const TIMED: &str = "timed";
+/// The most lines that stand in the text: of one script, and of all timed or all other ones together.
 const SCRIPT_LINES: usize = 20;
 const ALL_LINES: usize = 60;
 /// What is larger is data, and only the result holds it.
@@ -21,7 +23,10 @@ pub(crate) struct Work {
 }
 
 pub(super) fn describe(result: &RunResult, attach: bool) -> (Vec<Work>, Vec<Attachment>) {
-    let (mut all, mut attachments, mut room) = (Vec::new(), Vec::new(), ALL_LINES);
+    let (mut all, mut attachments) = (Vec::new(), Vec::new());
+    let (mut timed_room, mut other_room) = (ALL_LINES, ALL_LINES);
+    // Workloads often share a setup, which only the first of them shows.
+    let mut first_users = HashMap::new();
     // A hunt measures only some of the plan's workloads.
     let is_measured =
         |it: &&Workload| result.design.workloads.iter().any(|kept| kept.name == it.name);
@@ -37,12 +42,20 @@ pub(super) fn describe(result: &RunResult, attach: bool) -> (Vec<Work>, Vec<Atta
         for (role, file) in files.iter().take(MOST_FILES) {
             let Some(content) = workload.files.get(file).map(|blob| &blob.0) else { continue };
             let file = file.rsplit('/').next().unwrap_or(file);
+            let room = if role == TIMED { &mut timed_room } else { &mut other_room };
+            let first = if role == TIMED {
+                name
+            } else {
+                *first_users.entry((role.clone(), content)).or_insert(name)
+            };
             let role = match files.iter().filter(|(other, _)| other == role).count() {
                 1 => role.clone(),
                 _ => format!("{role}, {file}"),
             };
-            if let Some(text) = short(content).filter(|text| text.lines().count() <= room) {
-                room -= text.lines().count();
+            if first != name {
+                scripts.push((format!("{role}: as in {first}"), None));
+            } else if let Some(text) = short(content).filter(|it| it.lines().count() <= *room) {
+                *room -= text.lines().count();
                 scripts.push((format!("{role}:"), Some(text)));
             } else if !attach {
                 scripts.push((format!("{role}: too long to show here"), None));
@@ -80,7 +93,7 @@ fn files(result: &RunResult, workload: &Workload) -> Vec<(String, String)> {
     let (mut spec, mut files) = (workload.spec.clone(), Vec::new());
     for key in FILE_KEYS.iter().filter(|key| key.kind != FileKind::Data) {
         let role = match key.path {
-            "script" | "scripts" | "statement" => "timed",
+            "script" | "scripts" | "statement" => TIMED,
             "query" => "the query that gives the values",
             "reset" => "untimed, to undo its changes",
             "after_open" => "untimed, once the sessions are open",

@@ -74,6 +74,29 @@ fn it_says_what_ran_and_carries_what_repeats_it() {
 }
 
 #[test]
+fn a_shared_setup_stands_once_and_crowds_out_nothing_that_is_timed() {
+    let mut result = private_run();
+    let first = result.plan.as_ref().unwrap().workloads[0].clone();
+    for number in 0..5 {
+        let mut workload = Workload { name: format!("w{number}"), ..first.clone() };
+        if number > 0 {
+            let setup = format!("SELECT {number}00;\n").repeat(20);
+            workload.files.insert("setup.sql".into(), setup.as_str().into());
+        }
+        let (mut design, mut cell) =
+            (result.design.workloads[0].clone(), result.design.cells[0].clone());
+        (design.name, cell.workload) = (workload.name.clone(), workload.name.clone());
+        result.design.workloads.push(design);
+        result.design.cells.push(cell);
+        result.plan.as_mut().unwrap().workloads.push(workload);
+    }
+    let mail = mail(&result, Options::default(), |more| more.attach = true);
+    assert_eq!(mail.matches("- timed:\n    SELECT 41 + 1;").count(), 6, "{mail}");
+    assert_eq!(mail.matches("- setup: as in w\n").count(), 1, "{mail}");
+    assert_eq!(mail.matches("- setup: attached as").count(), 2, "{mail}");
+}
+
+#[test]
 fn a_commit_is_named_once_and_its_notes_stand_apart() {
     let (mut result, commit) = (series_run(), "abcdef0123".repeat(4));
     result.plan.as_mut().unwrap().variants[1].git_ref = Some(commit.clone());
