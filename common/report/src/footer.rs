@@ -2,7 +2,7 @@
 
 use crate::compare::Comparer;
 use crate::view::{Fact, Table};
-use crate::words::{cells_named, distinct, grouped, listed};
+use crate::words::{cells_named, distinct, first_few, grouped, listed};
 use crate::{forecast, number};
 use patchbench_model::provenance::{AppliedSettings, BuildInfo};
 use patchbench_model::words::counted;
@@ -156,9 +156,7 @@ fn additions(
     };
     let (moved, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(is_moved);
     // Notes have commas of their own.
-    let more = notes.len().saturating_sub(SHOWN_NOTES);
-    let shown = notes.into_iter().take(SHOWN_NOTES).cloned();
-    parts.push(Vec::from_iter(shown.chain((more > 0).then(|| format!("{more} more")))).join("; "));
+    parts.push(first_few(notes, SHOWN_NOTES).join("; "));
     parts.extend(
         (!moved.is_empty()).then(|| format!("{} at an offset", counted(moved.len(), "hunk"))),
     );

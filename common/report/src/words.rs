@@ -6,15 +6,24 @@ use std::hash::Hash;
 
 /// `a, b and c`; beyond `most` items, `a, b and 7 more`.
 pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
+    let shown = first_few(items, most);
+    match shown.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// Up to `most` items, and then the number of the rest.
+pub(crate) fn first_few(
+    items: impl IntoIterator<Item = impl ToString>,
+    most: usize,
+) -> Vec<String> {
     let mut items = items.into_iter();
     let mut shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
     if let more @ 1.. = items.count() {
         shown.push(format!("{more} more"));
     }
-    match shown.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => shown.concat(),
-    }
+    shown
 }
 
 /// Gathers the values of equal keys, in the order in which the keys first appear.
