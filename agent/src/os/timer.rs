@@ -3,7 +3,7 @@
 //! The agent cannot: it polls its children, and a sandbox takes milliseconds to set up. So a copy of
 //! the agent's program runs in there under another name, starts the command, and waits for it.
 
-use super::files;
+use super::{files, launcher};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, WaitOptions, getpid, set_child_subreaper, wait};
 use serde::{Deserialize, Serialize};
@@ -70,7 +70,10 @@ fn time(command: &[OsString]) -> Result<ExitCode> {
             break ExitStatus::from_raw(status.as_raw());
         }
     };
-    let (elapsed, usage) = (started.elapsed(), usage_of_children());
+    let elapsed = started.elapsed();
+    // Only a reaped process counts, and `pg_ctl stop` returns just before its server has exited.
+    launcher::end_orphans();
+    let usage = usage_of_children();
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let timing = Timing {
         elapsed,

@@ -58,11 +58,13 @@ fn a_command_can_work_on_a_stopped_cluster() {
 
 #[test]
 fn a_server_that_a_command_starts_counts_in_its_usage() {
-    let project = twins(
-        r#"command = 'pg_ctl start -o "-k $PGSOCKETDIR -h \"\"" && psql -c "SELECT length(repeat(chr(65), 100000000))" && pg_ctl stop'
-           stopped = true"#,
-    );
-    assert!(samples(&measured(&project), "memory").iter().all(|kb| *kb > 90_000.0));
+    let work = r#"pg_ctl start -o "-k $PGSOCKETDIR -h \"\"" && psql -c "SELECT length(repeat(chr(65), 100000000))""#;
+    // The second server is still there when its command ends.
+    for end in ["pg_ctl stop", "true"] {
+        let project = twins(&format!("command = '{work} && {end}'\nstopped = true"));
+        let memory = samples(&measured(&project), "memory");
+        assert!(memory.len() == 2 && memory.iter().all(|kb| *kb > 90_000.0), "{end}: {memory:?}");
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ pub mod supervisor;
 
 pub use child::{Child, OUTPUT_LIMIT};
 pub use output::{error_line, excerpt};
+pub use shutdown::end_orphans;
 
 use crate::os::cancel::Cancel;
 use crate::os::capacity;

@@ -1,7 +1,7 @@
 //! How a supervisor ends the processes below it.
 
 use crate::os::process::{self, Process};
-use rustix::process::Signal;
+use rustix::process::{Signal, WaitOptions, wait};
 use std::time::{Duration, Instant};
 
 /// These release their shared memory if they are asked to quit, and leak it if they are killed.
@@ -47,6 +47,26 @@ pub fn end(child: Process) {
     }
     if child.is_running() {
         child.signal(Signal::KILL);
+    }
+}
+
+/// Ends and reaps all that is left below this process, which must be a subreaper.
+pub fn end_orphans() {
+    let mut asked = false;
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => {
+                let orphans = process::descendants(std::process::id());
+                if std::mem::replace(&mut asked, true) {
+                    orphans.iter().for_each(|orphan| orphan.signal(Signal::KILL));
+                } else {
+                    quit_postgres(&orphans);
+                }
+                std::thread::sleep(Duration::from_micros(500));
+            }
+            Err(_) => return,
+        }
     }
 }
 

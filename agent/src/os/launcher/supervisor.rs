@@ -4,17 +4,15 @@
 //! input closes. The kernel closes that pipe however the agent dies, SIGKILL included.
 
 use super::shutdown;
-use crate::os::process::{self, Process};
+use crate::os::process::Process;
 use crate::os::user::User;
 use anyhow::{Context, Result};
 use rustix::process::{self as os, Pid, Signal, WaitOptions};
-
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
-use std::time::Duration;
 
 pub const NAME: &str = "patchbench-supervisor";
 pub const ORDERS: &str = "PATCHBENCH_SUPERVISOR";
@@ -66,7 +64,7 @@ fn supervisor(command: Vec<OsString>) -> Result<ExitCode> {
             Err(error) => return Err(error.into()),
         }
     };
-    end_orphans();
+    shutdown::end_orphans();
     Ok(ExitCode::from(
         status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1)
             as u8,
@@ -93,23 +91,4 @@ fn spawn(command: &[OsString], orders: Orders, signal: Signal) -> Result<Pid> {
     Ok(Pid::from_child(
         &child.spawn().with_context(|| format!("cannot start {}", program.display()))?,
     ))
-}
-
-fn end_orphans() {
-    let mut asked = false;
-    loop {
-        match os::wait(WaitOptions::NOHANG) {
-            Ok(Some(_)) => {}
-            Ok(None) => {
-                let orphans = process::descendants(std::process::id());
-                if std::mem::replace(&mut asked, true) {
-                    orphans.iter().for_each(|orphan| orphan.signal(Signal::KILL));
-                } else {
-                    shutdown::quit_postgres(&orphans);
-                }
-                std::thread::sleep(Duration::from_micros(500));
-            }
-            Err(_) => return,
-        }
-    }
 }
