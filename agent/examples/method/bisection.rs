@@ -19,6 +19,9 @@ pub struct Args {
     /// Each has its own history, with the slowdown at another place
     #[arg(long, default_value_t = 10)]
     tries: usize,
+    /// Leave out so many of the first tries, to go on from an earlier run
+    #[arg(long, default_value_t = 0)]
+    skip: usize,
     #[arg(long, default_value_t = 64)]
     commits: usize,
     /// The share of the throughput that is lost
@@ -44,7 +47,7 @@ pub fn main(args: &Args) -> Result<()> {
     )?;
 
     let mut found = 0;
-    for attempt in 0..args.tries {
+    for attempt in args.skip..args.tries {
         let place = 1 + (attempt * 37 + 22) % args.commits;
         let planted = make_history(repository, args.commits, place, nanoseconds)?;
         let flags = format!("--good good --bad HEAD {CELL} --format json {}", args.flags.join(" "));
@@ -65,7 +68,7 @@ pub fn main(args: &Args) -> Result<()> {
             outcome["whole"]["ratio"].as_f64().unwrap_or(f64::NAN),
         );
     }
-    println!("the culprit was named in {found} of {} tries", args.tries);
+    println!("the culprit was named in {found} of {} tries", args.tries.saturating_sub(args.skip));
     Ok(())
 }
 
