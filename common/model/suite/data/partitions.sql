@@ -11,4 +11,10 @@ FROM (VALUES ('list', 'IN (%s)'),
 GROUP BY method, size ORDER BY method, size \gexec
 CREATE INDEX ON range_10 (id);
 CREATE INDEX ON range_100 (id);
+
+-- Partial aggregates are planned only where they leave far fewer rows.
+CREATE TABLE filled (id int, value int) PARTITION BY hash (id);
+SELECT format('CREATE TABLE filled_%s PARTITION OF filled FOR VALUES WITH (MODULUS 4, REMAINDER %1$s)', n)
+FROM generate_series(0, 3) n \gexec
+INSERT INTO filled SELECT n, n % 50 FROM generate_series(1, 4000) n;
 ANALYZE;
