@@ -14,6 +14,7 @@ const SETTINGS: &[&str] = &[
     "max_connections=300",
     "max_locks_per_transaction=256",
     "max_prepared_transactions=2",
+    "track_commit_timestamp=on",
     "wal_level=logical",
 ];
 

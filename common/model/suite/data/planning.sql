@@ -3,6 +3,9 @@ INSERT INTO node SELECT i, 1 + i * 7 % 1000, i % 100, 'label ' || i % 300 FROM g
 CREATE INDEX ON node (next);
 CREATE INDEX ON node (kind, label);
 CREATE STATISTICS node_kinds ON kind, label FROM node;
+CREATE TABLE edge AS SELECT id AS source, next AS target FROM node;
+ALTER TABLE edge ADD FOREIGN KEY (target) REFERENCES node;
+CREATE VIEW low AS SELECT * FROM node WHERE id < 50;
 
 -- For each size, a view of each shape. Scripts plan them and run nothing.
 SELECT format('CREATE VIEW %s_%s AS SELECT n1.id FROM node n1 %s', shape, size,

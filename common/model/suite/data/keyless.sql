@@ -1,0 +1,2 @@
+CREATE TABLE ledger (id int, amount int);
+ALTER TABLE ledger REPLICA IDENTITY FULL;
