@@ -262,6 +262,18 @@ impl<'a> Job<'a> {
         self.workload.spec.warmup.map_or(default, |span| span.0)
     }
 
+    /// They differ at most in how many clients they have, and in how those send their queries.
+    pub fn does_the_same_as(&self, other: &Self) -> bool {
+        let variables = |job: &Self| {
+            let mut variables = job.work.variables.clone();
+            variables.retain(|name, _| !matches!(name.as_str(), "clients" | "protocol"));
+            variables
+        };
+        self.work.timed.weighted() == other.work.timed.weighted()
+            && self.work.reset == other.work.reset
+            && variables(self) == variables(other)
+    }
+
     pub fn has_followers(&self) -> bool {
         self.options.nodes.iter().any(|node| node.role != Role::Plain)
     }

@@ -38,7 +38,7 @@ pub fn can_follow(environment: &Environment, earlier: Prepared, next: Prepared) 
     let settings = |job, variant| environment.config(job, variant).settings;
     let is_alike = |variant| settings(earlier.job, variant) == settings(next.job, variant);
     // A reset need not undo everything. What it leaves of the same work is only a longer warm-up.
-    let is_undone = !earlier.job.work.reset.is_empty() && do_the_same(earlier.job, next.job);
+    let is_undone = !earlier.job.work.reset.is_empty() && earlier.job.does_the_same_as(next.job);
     earlier.is_plain()
         && next.is_plain()
         && environment.plan.measure.trial_duration(Mode::Paired) <= LONGEST_TRIAL
@@ -47,16 +47,4 @@ pub fn can_follow(environment: &Environment, earlier: Prepared, next: Prepared) 
         && earlier.steps.prewarms == next.steps.prewarms
         && (0..environment.engines.len()).all(is_alike)
         && (earlier.steps.only_reads || is_undone)
-}
-
-/// They differ at most in how many clients they have, and in how those send their queries.
-fn do_the_same(one: &Job, other: &Job) -> bool {
-    let variables = |job: &Job| {
-        let mut variables = job.work.variables.clone();
-        variables.retain(|name, _| !matches!(name.as_str(), "clients" | "protocol"));
-        variables
-    };
-    one.work.timed.weighted() == other.work.timed.weighted()
-        && one.work.reset == other.work.reset
-        && variables(one) == variables(other)
 }

@@ -86,6 +86,22 @@ fn one_start_serves_the_cells_that_differ_only_in_their_clients() {
 }
 
 #[test]
+fn a_cell_that_takes_over_a_start_needs_no_reset_of_its_own_unless_a_warm_up_is_asked_for() {
+    for (keys, expected) in [("", 2), ("warmup = '30ms'", 3)] {
+        let project = twins(&format!(
+            "script = 'q.sql'\nreset = 'r.sql'\naxes = {{ clients = [1, 2] }}\n{keys}"
+        ));
+        let diary = Diary::new();
+        project.write("q.sql", "SELECT 1;").write("r.sql", diary.note(START));
+        project.run("run --rounds 2 --mode paired").exits(0);
+        // The last start has served both cells: the first's warm-up and its trial were each reset.
+        let starts = diary.take();
+        let resets = starts.iter().filter(|start| Some(*start) == starts.last()).count();
+        assert_eq!(resets, expected, "{keys}");
+    }
+}
+
+#[test]
 fn a_long_statement_gets_no_warm_up_and_one_probe() {
     let (project, diary) = (twins("statement = 'q.sql'"), Diary::new());
     project.write("q.sql", diary.note("1 FROM pg_sleep(1.5)"));

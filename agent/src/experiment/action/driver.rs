@@ -27,6 +27,8 @@ pub struct Driver<'a> {
     paired: Paired,
     has_reset: bool,
     is_closed: bool,
+    /// Its sessions have opened after the reset of warm nodes, so they only need to settle.
+    only_settles: bool,
     /// Sessions that had no warm-up get none after a reset either.
     settling: Option<Duration>,
     totals: Vec<Option<Measurement>>,
@@ -59,6 +61,8 @@ impl<'a> Driver<'a> {
             paired,
             has_reset,
             is_closed: false,
+            only_settles: job.workload.spec.warmup.is_none()
+                && instances.iter().all(|it| it.is_warmed),
             settling: None,
             totals: instances.iter().map(|_| None).collect(),
         }
@@ -82,6 +86,9 @@ fn targets(instances: &[Instance]) -> Vec<Target> {
 impl<'a> Action<'a> for Driver<'a> {
     fn warm_up(&mut self, instances: &mut [Instance<'a>], each: Duration) {
         self.settling = Some(each.min(SETTLING));
+        if self.only_settles {
+            return;
+        }
         self.pin_backends(instances);
         self.paired.warm_up(each);
         for (target, instance) in instances.iter_mut().enumerate() {
@@ -91,12 +98,13 @@ impl<'a> Action<'a> for Driver<'a> {
 
     /// The clients go on in their random streams and with their variables, so no key comes twice.
     fn after_reset(&mut self, instances: &mut [Instance<'a>]) {
-        let reconnects = std::mem::take(&mut self.is_closed) || self.has_reset;
+        let are_new = std::mem::take(&mut self.only_settles);
+        let reconnects = std::mem::take(&mut self.is_closed) || (self.has_reset && !are_new);
         if reconnects {
             self.paired.reconnect(&targets(instances));
         }
         self.pin_backends(instances);
-        if let Some(settling) = self.settling.filter(|_| reconnects) {
+        if let Some(settling) = self.settling.filter(|_| reconnects || are_new) {
             self.paired.warm_up(settling);
         }
     }

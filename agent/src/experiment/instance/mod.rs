@@ -25,6 +25,8 @@ use std::collections::BTreeSet;
 pub struct Instance<'a> {
     pub plan: InstancePlan<'a>,
     pub readings: Readings,
+    /// An earlier cell has run the same work on its nodes, and they were reset since.
+    pub is_warmed: bool,
     /// These run from the start of timed work until the next untimed step.
     meters: Option<(Meter, Option<Watch>)>,
     background: Background,
@@ -42,6 +44,7 @@ impl<'a> Instance<'a> {
         let mut instance = Self {
             plan,
             readings: Readings::default(),
+            is_warmed: false,
             meters: None,
             background: Background::default(),
             nodes: Vec::new(),
@@ -68,7 +71,8 @@ impl<'a> Instance<'a> {
                 None => instance.node()?.pin_new_backends(&host::cpus()),
             }
         })?;
-        Some(Self { plan, readings: Readings::default(), ..self })
+        let is_warmed = self.resets > 0 && self.plan.job.does_the_same_as(plan.job);
+        Some(Self { plan, is_warmed, readings: Readings::default(), ..self })
     }
 
     pub fn nodes(&self) -> &[Node<'a>] {
