@@ -33,16 +33,26 @@ pub struct Args {
     /// Then review so many patches that each add an empty instruction to a hot one
     #[arg(long, value_name = "N", default_value_t = 0)]
     harmless: usize,
+    /// Leave out so many of the first reviews, to go on from an earlier run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: usize,
+    /// Keep the counts here, and take them from here if the file exists
+    #[arg(long, value_name = "FILE")]
+    counts: Option<PathBuf>,
 }
 
 pub fn coverage(args: &Args) -> Result<()> {
     let mut commits = upstream::speed_ups(&args.repo, &args.source)?;
     let found = commits.len();
     commits.retain(|commit| !commit.functions.is_empty());
-    let rates = calls_a_second(&commits)?;
-    let rate = |function: &Function| {
-        rates.get(&(function.file.clone(), function.name.clone())).copied().unwrap_or(0)
+    let rates = match args.counts.as_ref().filter(|file| file.exists()) {
+        Some(file) => serde_json::from_slice(&std::fs::read(file)?)?,
+        None => calls_a_second(&commits)?,
     };
+    if let Some(file) = &args.counts {
+        std::fs::write(file, serde_json::to_vec(&rates)?)?;
+    }
+    let rate = |it: &Function| rates.get(&format!("{} {}", it.file, it.name)).copied().unwrap_or(0);
     let busiest = |commit: &Commit| commit.functions.iter().map(rate).max().unwrap_or(0);
     for commit in commits.iter().filter(|it| busiest(it) < HOT_CALLS_A_SECOND) {
         let names = Vec::from_iter(
@@ -64,20 +74,25 @@ pub fn coverage(args: &Args) -> Result<()> {
         let function = commit.functions.iter().choose(&mut random)?;
         let turns = (TURNS_A_SECOND / rate(function).max(1)).clamp(20, 1_000_000);
         let statement = format!("for (volatile int planted = 0; planted < {turns}; planted++);");
-        Some((function.name.clone(), upstream::planting([function], &statement)))
+        let name = format!("a delay in {}, with {} calls a second", function.name, rate(function));
+        Some((name, upstream::planting([function], &statement)))
     };
-    review_all("delays", drawn.into_iter().filter_map(delay).collect(), &[Verdict::Slower])?;
+    let delays = Vec::from_iter(drawn.into_iter().filter_map(delay));
     let all = BTreeSet::from_iter(commits.iter().flat_map(|commit| &commit.functions));
     let hot = all
         .into_iter()
         .filter(|it| rate(it) >= HOT_CALLS_A_SECOND)
         .sample(&mut random, args.harmless);
-    let harmless = hot.into_iter().map(|it| (it.name.clone(), upstream::planting([it], NOTHING)));
-    review_all("harmless patches", harmless.collect(), &[Verdict::Slower, Verdict::Faster])
+    let harmless =
+        |it: &Function| (format!("no change in {}", it.name), upstream::planting([it], NOTHING));
+    let skipped = args.skip.saturating_sub(delays.len());
+    review_all("delays", delays.into_iter().skip(args.skip).collect(), &[Verdict::Slower])?;
+    let harmless = hot.into_iter().map(harmless).skip(skipped).collect();
+    review_all("harmless patches", harmless, &[Verdict::Slower, Verdict::Faster])
 }
 
 /// By file and name, in the cell that calls each most. The build that counts is slower than one that is timed.
-fn calls_a_second(commits: &[Commit]) -> Result<BTreeMap<(String, String), u64>> {
+fn calls_a_second(commits: &[Commit]) -> Result<BTreeMap<String, u64>> {
     let all =
         Vec::from_iter(BTreeSet::from_iter(commits.iter().flat_map(|commit| &commit.functions)));
     let by_file = Vec::from_iter(all.chunk_by(|one, next| one.file == next.file));
@@ -90,7 +105,7 @@ fn calls_a_second(commits: &[Commit]) -> Result<BTreeMap<(String, String), u64>>
         for (index, rate) in
             result.screening().and_then(|it| it.rates.get(&1)).context("nothing ran")?
         {
-            rates.insert((functions[*index].file.clone(), functions[*index].name.clone()), *rate);
+            rates.insert(format!("{} {}", functions[*index].file, functions[*index].name), *rate);
         }
     }
     Ok(rates)

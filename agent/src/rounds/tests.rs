@@ -251,7 +251,7 @@ fn a_hopeless_and_slow_cell_does_not_starve_the_others() {
     let early = simulation.measured.iter().filter(|(round, ..)| *round < 10);
     let early = Vec::from_iter(early.map(|(_, cell, _)| *cell));
     let rounds = [0, 1, 2].map(|cell| early.iter().filter(|it| **it == cell).count());
-    assert!(rounds[0] == 4 && rounds[1].min(rounds[2]) >= 8, "{:?}", simulation.measured);
+    assert!(rounds[0] == 3 && rounds[1].min(rounds[2]) >= 8, "{:?}", simulation.measured);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use patchbench_model::{Percent, RunResult};
 use std::time::Duration;
 
 /// Every cell gets this many rounds before its samples are trusted to price it.
-const UNPRICED_ROUNDS: usize = 4;
+const UNPRICED_ROUNDS: usize = 3;
 /// A verdict is worth as much as halving this many intervals.
 const HALVINGS_A_VERDICT: f64 = 20.0;
 /// In standard errors. Without it, a cell whose first rounds were unlucky would wait for too long.
