@@ -39,6 +39,9 @@ pub struct Args {
     /// Keep the counts here, and take them from here if the file exists
     #[arg(long, value_name = "FILE")]
     counts: Option<PathBuf>,
+    /// Further flags for the reviews
+    #[arg(last = true)]
+    flags: Vec<String>,
 }
 
 pub fn coverage(args: &Args) -> Result<()> {
@@ -85,10 +88,11 @@ pub fn coverage(args: &Args) -> Result<()> {
         .sample(&mut random, args.harmless);
     let harmless =
         |it: &Function| (format!("no change in {}", it.name), upstream::planting([it], NOTHING));
-    let skipped = args.skip.saturating_sub(delays.len());
-    review_all("delays", delays.into_iter().skip(args.skip).collect(), &[Verdict::Slower])?;
+    let (skipped, flags) = (args.skip.saturating_sub(delays.len()), args.flags.join(" "));
+    let delays = delays.into_iter().skip(args.skip).collect();
+    review_all("delays", delays, &flags, &[Verdict::Slower])?;
     let harmless = hot.into_iter().map(harmless).skip(skipped).collect();
-    review_all("harmless patches", harmless, &[Verdict::Slower, Verdict::Faster])
+    review_all("harmless patches", harmless, &flags, &[Verdict::Slower, Verdict::Faster])
 }
 
 /// By file and name, in the cell that calls each most. The build that counts is slower than one that is timed.
@@ -117,11 +121,17 @@ fn review(patch: &str, flags: &str) -> Result<RunResult> {
     agent::run(&format!("--patch {} --workload auto {flags}", file.path().display()))
 }
 
-fn review_all(what: &str, patches: Vec<(String, String)>, claims: &[Verdict]) -> Result<()> {
+fn review_all(
+    what: &str,
+    patches: Vec<(String, String)>,
+    flags: &str,
+    claims: &[Verdict],
+) -> Result<()> {
+    patches.iter().for_each(|(name, _)| println!("to review: {name}"));
     let mut claimed = 0;
     for (name, patch) in &patches {
         let started = Instant::now();
-        let report = Report::new(&review(patch, "")?, &Options::default())?;
+        let report = Report::new(&review(patch, flags)?, &Options::default())?;
         claimed += usize::from(claims.iter().any(|verdict| report.any(*verdict)));
         println!("{name}, {:.0} s: {}", started.elapsed().as_secs_f64(), report.summary);
     }
