@@ -113,9 +113,10 @@ pub(crate) fn describe(result: &RunResult, tables: &[Table], margin: Percent) ->
 fn how_chosen(screening: &Screening) -> impl Iterator<Item = String> {
     let Screening { cells, counted: looked_at, reaching, only_screened, skipped, .. } = *screening;
     let measured = screening.chosen.len();
+    let were = if only_screened == 1 { "was" } else { "were" };
     let sentences = [
         (looked_at > 0).then(|| format!("The changed lines ran in {reaching} of the {} in which they were counted.", counted(looked_at, "cell"))),
-        (measured < cells).then(|| format!("Of {cells} cells in all, {measured} got fresh rounds and a verdict, and {only_screened} were only screened.")),
+        (measured < cells).then(|| format!("Of {cells} cells in all, {measured} got fresh rounds and a verdict, and {only_screened} {were} only screened.")),
         (skipped > 0).then(|| format!("The budget ended before {} could be tried.", counted(skipped, "cell"))),
         (!screening.unrunnable.is_empty()).then(|| {
             format!("Left out for failing on the base: {}.", listed(&screening.unrunnable, MOST_NAMED))
