@@ -132,7 +132,9 @@ impl Hunt<'_> {
         candidates.sort_by_key(|cell| !is_last(*cell));
         let (mut reaches, mut unknown) = (Vec::<(usize, usize, Reach)>::new(), BTreeSet::new());
         for cell in candidates {
-            if self.left(COUNTING_ENDS).is_zero() {
+            // Until a cell runs the patch, there is nothing to screen, so its time goes to counting.
+            let end = if self.screening.reaching == 0 { SCREENING_ENDS } else { COUNTING_ENDS };
+            if self.left(end).is_zero() {
                 self.screening.skipped += 1;
                 continue;
             }

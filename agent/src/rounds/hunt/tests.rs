@@ -28,6 +28,7 @@ struct Simulation {
     runs: BTreeMap<usize, (usize, u64)>,
     /// A cell and a variant.
     fails: BTreeSet<(usize, usize)>,
+    count: Duration,
     trial: Duration,
     elapsed: Duration,
     interrupt: Option<Duration>,
@@ -36,7 +37,7 @@ struct Simulation {
 
 impl Screener for Simulation {
     fn reach(&mut self, cell: usize) -> Result<Option<Vec<(usize, Reach)>>> {
-        self.elapsed += Duration::from_millis(150);
+        self.elapsed += self.count;
         let mut reach = Reach::default();
         if let Some((function, rate)) = self.runs.get(&cell) {
             (reach.lines, reach.per_second, reach.functions) =
@@ -79,7 +80,8 @@ impl Screener for Simulation {
 
 impl Simulation {
     fn new() -> Self {
-        Self { trial: Duration::from_millis(250), ..Self::default() }
+        let (count, trial) = (Duration::from_millis(150), Duration::from_millis(250));
+        Self { count, trial, ..Self::default() }
     }
 
     /// With `changes`, all workloads but the first are candidates.
@@ -133,6 +135,21 @@ fn a_budget_that_ends_the_first_pass_is_kept_and_owned_up_to() {
     let mut simulation = Simulation { trial: Duration::from_secs(1), ..Simulation::new() };
     let screening = simulation.hunt(None);
     assert_eq!((screening.only_screened, screening.skipped, screening.chosen.len()), (190, 205, 5));
+}
+
+#[test]
+fn counting_goes_past_its_share_only_while_nothing_runs_the_patch() {
+    let hunt = |runs: &[usize]| {
+        let runs = runs.iter().map(|cell| (*cell, (0, 1000))).collect();
+        Simulation { runs, count: Duration::from_millis(500), ..Simulation::new() }
+            .hunt(Some(Changes::Counted))
+    };
+    assert_eq!(hunt(&[3, 200]).counted, 240);
+    let late = hunt(&[200]);
+    assert_eq!(late.counted, 299);
+    assert!(late.chosen.contains(&200), "{late:?}");
+    let never = hunt(&[]);
+    assert_eq!((never.counted, never.skipped), (390, 8));
 }
 
 #[test]
