@@ -15,7 +15,7 @@ fn those_that_are_no_script_run() {
     let others = suite::workloads().filter(|workload| workload.spec.script.is_none());
     let others = Vec::from_iter(others.map(|workload| workload.name.as_str()));
     let project = Project::prebuilt(ONE_ROUND);
-    project.run(&format!("run --out r.json --axis rows=3000{}", flags(others.clone()))).exits(0);
+    project.run(&format!("run --out r.json{}", flags(others.clone()))).exits(0);
     assert_eq!(samples(&project.result("r.json"), "ms").len(), 2 * others.len());
 }
 
